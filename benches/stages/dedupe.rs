@@ -1,0 +1,3 @@
+//! The stages of `dedupe`.
+
+pub fn benches(_criterion: &mut criterion::Criterion) {}

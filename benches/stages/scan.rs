@@ -1,0 +1,3 @@
+//! The stages of `scan`.
+
+pub fn benches(_criterion: &mut criterion::Criterion) {}

@@ -1,0 +1,1 @@
+//! The checks: text in, findings out. No I/O.

@@ -1,0 +1,23 @@
+//! Commands for one agent's own skills: `library` and `mcp`.
+
+use std::path::PathBuf;
+
+use super::{Context, Reply};
+use crate::model::Result;
+
+#[derive(Default, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LibraryConfig {}
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn checked_paths(&self) -> Vec<PathBuf> {
+        match *self {}
+    }
+
+    pub fn run(self, _context: &Context) -> Result<Reply> {
+        match self {}
+    }
+}

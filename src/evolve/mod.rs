@@ -1,0 +1,1 @@
+//! Rewrites a skill from its failures.

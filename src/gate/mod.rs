@@ -1,0 +1,1 @@
+//! Judges a candidate skill against its baseline.

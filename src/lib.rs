@@ -1,0 +1,46 @@
+//! Audits a registry of agent skills. The command line is the whole public interface.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+mod checks;
+mod cli;
+mod dedupe;
+mod diff;
+mod disk;
+mod eval;
+mod evolve;
+mod gate;
+mod index;
+mod library;
+mod lift;
+mod model;
+mod net;
+mod nightly;
+mod report;
+mod rules;
+mod scan;
+mod search;
+mod skill;
+mod store;
+mod sync;
+mod text;
+
+/// The modules, opened to benches and fuzz targets. No stability promise.
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals {
+    macro_rules! open {
+        ($($name:ident),*) => {$(
+            pub mod $name {
+                pub use crate::$name::*;
+            }
+        )*};
+    }
+    open!(checks, dedupe, index, lift, model, rules, scan, skill, store, sync, text);
+}
+
+/// Runs the `catalog` command line. The first argument is the program's name.
+pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+    cli::run(args.into_iter().map(Into::into).collect())
+}

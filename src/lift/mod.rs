@@ -1,0 +1,1 @@
+//! Lift and its intervals.

@@ -1,0 +1,26 @@
+//! The vocabulary that every other module shares: rows, labels and errors.
+
+mod change_rows;
+pub mod column;
+mod dedupe_rows;
+mod digest;
+mod error;
+mod fail_on;
+mod labels;
+mod lift_rows;
+mod observer;
+mod row;
+mod run_rows;
+
+pub use change_rows::*;
+pub use dedupe_rows::*;
+pub use digest::Digest;
+pub use error::{AtPath, Error, ErrorKind, Result};
+pub use fail_on::{Condition, FailOn};
+pub(crate) use labels::labels;
+pub use labels::{CheckId, CheckStatus, FileStatus, Severity, Verdict};
+pub use lift_rows::*;
+pub use observer::{Observer, Silent};
+pub(crate) use row::row;
+pub use row::{Row, Table};
+pub use run_rows::*;

@@ -1,0 +1,126 @@
+//! The tables of one run. The writer adds `run_id` to each.
+
+use jiff::Timestamp;
+
+use super::{CheckId, CheckStatus, FileStatus, Severity, Verdict, row};
+use crate::text::Redacted;
+
+row! {
+    pub struct RunRow in "run" {
+        started_at: Timestamp,
+        seconds: f64,
+        tool_version: String,
+        rules_digest: String,
+        /// Names only: a path may be personal.
+        sources: Vec<String>,
+        /// JSON.
+        settings: String,
+    }
+}
+
+row! {
+    pub struct RuleRow in "rules" {
+        rule: String,
+        check_id: CheckId,
+        severity: Severity,
+        title: String,
+        fix: String,
+        /// Changes when the rule does.
+        digest: String,
+        reason: String,
+    }
+}
+
+row! {
+    #[derive(Default)]
+    pub struct SkillRow in "skills" {
+        skill_id: String,
+        source: String,
+        path: String,
+        parent_id: Option<String>,
+        name: Option<String>,
+        description: Option<String>,
+        version: Option<String>,
+        author: Option<String>,
+        license: Option<String>,
+        tags: Vec<String>,
+        /// JSON.
+        front_matter: Option<String>,
+        digest: String,
+        file_count: i64,
+        bytes: i64,
+        tokens: Option<i64>,
+        valid: Option<bool>,
+        quality: Option<f64>,
+        verdict: Option<Verdict>,
+        complete: bool,
+        max_severity: Option<Severity>,
+        capabilities: Vec<String>,
+        /// Hosts that the skill's code and commands reach. A link in prose is not one.
+        hosts: Vec<String>,
+        /// The hosts among `hosts` that it sends data to.
+        sends_to: Vec<String>,
+        /// The worst finding among the checks that set the verdict, nested skills included.
+        max_harm: Option<Severity>,
+        /// The SKILL.md's own digest, and its key in `content/`.
+        skill_md_digest: Option<String>,
+    }
+}
+
+row! {
+    pub struct FileRow in "files" {
+        skill_id: String,
+        file: String,
+        bytes: Option<i64>,
+        digest: Option<String>,
+        status: FileStatus,
+        reason: Option<String>,
+    }
+}
+
+row! {
+    pub struct FindingRow in "findings" {
+        skill_id: String,
+        check_id: CheckId,
+        rule: String,
+        severity: Severity,
+        severity_rank: i64,
+        file: Option<String>,
+        line: Option<i64>,
+        col: Option<i64>,
+        message: String,
+        excerpt: Option<Redacted>,
+        fingerprint: String,
+        suppressed: bool,
+        /// Where the hit stands: `front_matter`, `prose`, `code`, `comment`, `script` or `data`.
+        context: Option<String>,
+        /// The host that the finding is about, if any.
+        host: Option<String>,
+    }
+}
+
+row! {
+    pub struct CheckRow in "checks" {
+        skill_id: String,
+        check_id: CheckId,
+        status: CheckStatus,
+        reason: Option<String>,
+    }
+}
+
+/// Every row that one skill gives. It serialises as its `skills` row with the others inside.
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+pub struct SkillReport {
+    #[serde(flatten)]
+    pub skill: SkillRow,
+    pub checks: Vec<CheckRow>,
+    pub findings: Vec<FindingRow>,
+    pub files: Vec<FileRow>,
+}
+
+/// The rule whose findings give the place of each host in `sends_to`.
+pub const SENDS_DATA_RULE: &str = "security/sends-data";
+/// The rule whose findings give the places behind [`CREDENTIALS_CAPABILITY`].
+pub const READS_CREDENTIALS_RULE: &str = "security/reads-credentials";
+/// Held by a skill that reads a credential store or the whole environment.
+pub const CREDENTIALS_CAPABILITY: &str = "credentials";

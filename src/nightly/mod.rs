@@ -1,0 +1,1 @@
+//! The night's stages, in order.

@@ -1,0 +1,1 @@
+//! Duplicates, for a terminal.

@@ -1,0 +1,1 @@
+//! Lift as a table and as a forest plot.

@@ -1,0 +1,8 @@
+//! Rows in, bytes out.
+
+pub mod changes;
+pub mod duplicates;
+pub mod lift;
+pub mod registry;
+pub mod style;
+pub mod validation;

@@ -1,0 +1,1 @@
+//! The morning page: one HTML file over the whole store.

@@ -1,0 +1,1 @@
+//! The reports of `scan` and `validate`.

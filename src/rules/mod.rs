@@ -1,0 +1,1 @@
+//! Rule data, the operator's policy, and the prefilter.

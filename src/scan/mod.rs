@@ -1,0 +1,1 @@
+//! The parallel pipeline from folders to rows.

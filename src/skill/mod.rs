@@ -1,0 +1,1 @@
+//! Finding skills and reading their files.

@@ -1,0 +1,40 @@
+//! Each distinct SKILL.md, as it came, by the `skill_md_digest` of its `skills` row.
+
+use std::path::Path;
+
+use super::Packs;
+use crate::model::{Digest, Result};
+
+pub struct Content {
+    packs: Packs,
+}
+
+impl Content {
+    pub(super) fn open(dir: &Path) -> Result<Self> {
+        Ok(Self { packs: Packs::open(dir)? })
+    }
+
+    pub fn bytes(&self, skill_md_digest: &str) -> Option<Vec<u8>> {
+        self.packs.get(&Digest::parse(skill_md_digest)?.0)
+    }
+
+    /// The decoded text. It is not redacted.
+    pub fn text(&self, skill_md_digest: &str) -> Option<String> {
+        self.bytes(skill_md_digest).map(|bytes| crate::text::decode(&bytes).into_owned())
+    }
+
+    /// Keeps `bytes`, whose digest the caller has already worked out.
+    pub fn keep(&self, digest: Digest, bytes: &[u8]) -> Result<()> {
+        if self.packs.contains(&digest.0) { Ok(()) } else { self.packs.put(&digest.0, bytes) }
+    }
+
+    /// Makes what was kept last. Call it before publishing the run that refers to it.
+    pub fn seal(self) -> Result<()> {
+        self.packs.seal()
+    }
+
+    /// Drops each text that `keep` refuses.
+    pub fn retain(self, keep: impl Fn(Digest) -> bool) -> Result<()> {
+        self.packs.retain(|key| keep(Digest(*key)))
+    }
+}

@@ -1,0 +1,150 @@
+//! Rows to and from Parquet files.
+
+use std::fs::File;
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow_array::{RecordBatch, StringArray};
+use arrow_schema::{DataType, Field, Schema};
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::{ArrowWriter, ProjectionMask};
+use parquet::basic::{Compression, ZstdLevel};
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+
+use crate::model::{AtPath, Result, Row, Table};
+
+const BATCH_ROWS: usize = 8192;
+/// A row group is held in memory until it is written.
+const ROW_GROUP_BYTES: usize = 8 << 20;
+/// Nearly every value of these is distinct, so a dictionary would only cost time.
+const DISTINCT_COLUMNS: [&str; 7] =
+    ["digest", "skill_md_digest", "fingerprint", "description", "front_matter", "excerpt", "path"];
+
+/// Streams rows to one file in bounded memory. The file is whole only after `finish`.
+pub struct TableWriter<R> {
+    path: PathBuf,
+    run_id: Option<String>,
+    schema: Arc<Schema>,
+    parquet: ArrowWriter<File>,
+    rows: PhantomData<fn(&R)>,
+}
+
+impl<R: Row> TableWriter<R> {
+    /// With a `run_id`, every row gets it as its first column.
+    pub fn create(path: &Path, run_id: Option<&str>) -> Result<Self> {
+        let run_field = run_id.map(|_| Field::new("run_id", DataType::Utf8, false));
+        let schema = Arc::new(Schema::new(run_field.into_iter().chain(R::fields()).collect::<Vec<_>>()));
+        let mut properties = WriterProperties::builder()
+            .set_compression(Compression::ZSTD(ZstdLevel::default()))
+            .set_statistics_enabled(EnabledStatistics::Chunk)
+            .set_max_row_group_bytes(Some(ROW_GROUP_BYTES));
+        for column in DISTINCT_COLUMNS {
+            properties = properties.set_column_dictionary_enabled(column.into(), false);
+        }
+        let file = File::create(path).at(path)?;
+        let parquet = ArrowWriter::try_new(file, schema.clone(), Some(properties.build())).at(path)?;
+        Ok(Self { path: path.into(), run_id: run_id.map(str::to_owned), schema, parquet, rows: PhantomData })
+    }
+
+    pub fn write(&mut self, rows: &[R]) -> Result<()> {
+        for rows in rows.chunks(BATCH_ROWS) {
+            let mut columns = R::to_columns(rows);
+            if let Some(run_id) = &self.run_id {
+                columns.insert(0, Arc::new(StringArray::new_repeated(run_id, rows.len())));
+            }
+            let batch = RecordBatch::try_new(self.schema.clone(), columns).at(&self.path)?;
+            self.parquet.write(&batch).at(&self.path)?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.parquet.into_inner().at(&self.path)?.sync_all().at(&self.path)
+    }
+}
+
+/// Yields a file's rows a batch at a time, decoding only the columns that `R` has.
+pub struct TableReader<R> {
+    path: PathBuf,
+    batches: ParquetRecordBatchReader,
+    rows: PhantomData<fn() -> R>,
+}
+
+impl<R: Row> TableReader<R> {
+    pub fn open(path: &Path) -> Result<Self> {
+        let builder = ParquetRecordBatchReaderBuilder::try_new(File::open(path).at(path)?).at(path)?;
+        let wanted = R::fields();
+        let roots = wanted.iter().filter_map(|field| builder.schema().index_of(field.name()).ok());
+        let projection = ProjectionMask::roots(builder.parquet_schema(), roots);
+        let batches = builder.with_projection(projection).with_batch_size(BATCH_ROWS).build().at(path)?;
+        Ok(Self { path: path.into(), batches, rows: PhantomData })
+    }
+
+    /// The rows that `keep` accepts. Memory follows what is kept, not the file.
+    pub fn rows_where(self, mut keep: impl FnMut(&R) -> bool) -> Result<Vec<R>> {
+        let mut rows = Vec::new();
+        for batch in self {
+            rows.extend(batch?.into_iter().filter(&mut keep));
+        }
+        Ok(rows)
+    }
+}
+
+impl<R: Row> Iterator for TableReader<R> {
+    type Item = Result<Vec<R>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let batch = self.batches.next()?.at(&self.path);
+        Some(batch.and_then(|batch| R::from_batch(&batch).at(&self.path)))
+    }
+}
+
+pub(super) fn table_path<T: Table>(dir: &Path) -> PathBuf {
+    dir.join(format!("{}.parquet", T::NAME))
+}
+
+/// Reads the whole of table `T` from the folder `dir`.
+pub fn read_table<T: Table>(dir: &Path) -> Result<Vec<T>> {
+    TableReader::open(&table_path::<T>(dir))?.rows_where(|_| true)
+}
+
+/// Writes the whole of table `T` into the folder `dir`, which should be a staged one.
+pub fn write_table<T: Table>(dir: &Path, run_id: Option<&str>, rows: &[T]) -> Result<()> {
+    let mut writer = TableWriter::create(&table_path::<T>(dir), run_id)?;
+    writer.write(rows)?;
+    writer.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{SkillRow, Verdict, row};
+
+    row! {
+        struct Narrow {
+            run_id: String,
+            skill_id: String,
+            added_later: Option<i64>,
+        }
+    }
+
+    #[test]
+    fn rows_come_back_whole_or_by_column() {
+        let dir = tempfile::tempdir().unwrap();
+        let skill = SkillRow {
+            skill_id: "r/a".into(),
+            tags: vec!["x".into(), "y".into()],
+            verdict: Some(Verdict::Caution),
+            quality: Some(71.5),
+            ..SkillRow::default()
+        };
+        let rows = [skill, SkillRow::default()];
+        write_table(dir.path(), Some("first"), &rows).unwrap();
+        assert_eq!(read_table::<SkillRow>(dir.path()).unwrap(), rows);
+
+        let narrow = TableReader::<Narrow>::open(&table_path::<SkillRow>(dir.path())).unwrap();
+        let expected = Narrow { run_id: "first".into(), skill_id: "r/a".into(), added_later: None };
+        assert_eq!(narrow.rows_where(|row| !row.skill_id.is_empty()).unwrap(), [expected]);
+    }
+}

@@ -1,0 +1,181 @@
+//! The one writer of a store. Everything is staged, then moved in with a rename.
+
+use std::fs::{self, Permissions};
+use std::ops::Deref;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use tempfile::TempDir;
+
+use super::layout::{EMPTY_RUN, FORMAT_VERSION, LATEST, MANIFEST, Manifest, RUNS};
+use super::run::next_run_id;
+use super::views::VIEWS;
+use super::{Run, StagedRun, Store, TableWriter, write_table};
+use crate::disk::{FileLock, create_private_dir, replace_dir, replace_link, sync_dir, write_atomically};
+use crate::model::{
+    AtPath, ChangeRow, CheckRow, ClusterRow, DuplicateRow, Error, FileRow, FindingRow, LiftRow, Observer,
+    Result, RuleRow, RunRow, ScoreRow, SkillRow,
+};
+
+const LOCK: &str = ".lock";
+const STAGING: &str = ".staging";
+
+/// A store, held under its write lock.
+pub struct StoreWriter {
+    store: Store,
+    _lock: FileLock,
+}
+
+impl Deref for StoreWriter {
+    type Target = Store;
+
+    fn deref(&self) -> &Store {
+        &self.store
+    }
+}
+
+impl StoreWriter {
+    /// Opens or creates the store, waiting for any other writer, and clears what a kill left.
+    pub fn open(root: &Path, observer: &dyn Observer) -> Result<Self> {
+        fs::create_dir_all(root).at_input(root)?;
+        refuse_foreign_folder(root)?;
+        let lock = FileLock::acquire(&root.join(LOCK), || {
+            observer.note(&format!("waiting for another catalog that is writing to {}", root.display()));
+        })?;
+        let is_new = !root.join(MANIFEST).exists();
+        let store = if is_new { Store::at(root) } else { Store::open(root)? };
+        let writer = Self { store, _lock: lock };
+
+        let staging = writer.staging_dir();
+        if staging.exists() {
+            fs::remove_dir_all(&staging).at(&staging)?;
+        }
+        for dir in
+            [staging, writer.mirror_dir(), writer.content_dir(), writer.index_dir(), writer.cache_dir()]
+        {
+            create_private_dir(&dir)?;
+        }
+        writer.create_missing_tables()?;
+        writer.record_latest()?;
+        Ok(writer)
+    }
+
+    fn staging_dir(&self) -> PathBuf {
+        self.root().join(STAGING)
+    }
+
+    /// An empty folder on the store's file system, removed when dropped or after a kill.
+    pub fn stage(&self) -> Result<TempDir> {
+        let staging = self.staging_dir();
+        tempfile::Builder::new().permissions(Permissions::from_mode(0o777)).tempdir_in(&staging).at(&staging)
+    }
+
+    /// Replaces the folder `target`, such as `dedupe_dir()`, with a staged one in one step.
+    pub fn replace(&self, staged: TempDir, target: &Path) -> Result<()> {
+        replace_dir(staged.path(), target)
+    }
+
+    pub fn stage_run(&self) -> Result<StagedRun> {
+        let newest = self.runs()?.pop();
+        let id = next_run_id(Timestamp::now(), newest.as_ref().map(|run| run.id.as_str()));
+        Ok(StagedRun { id, dir: self.stage()? })
+    }
+
+    /// Makes a run whose tables are all finished the latest.
+    pub fn publish(&self, staged: StagedRun) -> Result<Run> {
+        let run = self.run_named(staged.id);
+        sync_dir(staged.dir.path())?;
+        fs::rename(staged.dir.path(), &run.dir).at(&run.dir)?;
+        sync_dir(&self.root().join(RUNS))?;
+        self.point_latest_at(&run.id)?;
+        self.record_latest()?;
+        let placeholder = self.run_named(EMPTY_RUN.into());
+        if placeholder.dir.exists() {
+            self.remove_run(&placeholder)?;
+        }
+        Ok(run)
+    }
+
+    /// Removes a run in one step, so that no reader finds part of it.
+    pub fn remove_run(&self, run: &Run) -> Result<()> {
+        fs::rename(&run.dir, self.stage()?.path().join("removed")).at(&run.dir)
+    }
+
+    fn point_latest_at(&self, id: &str) -> Result<()> {
+        let link = self.root().join(LATEST);
+        if link.is_dir() && !link.is_symlink() {
+            fs::rename(&link, self.stage()?.path().join("copied")).at(&link)?;
+        }
+        replace_link(&link, &Path::new(RUNS).join(id))
+    }
+
+    /// Brings `store.json` and `views.sql` up to date. The link is what counts.
+    fn record_latest(&self) -> Result<()> {
+        let manifest = Manifest { format_version: FORMAT_VERSION, latest: self.latest()?.map(|run| run.id) };
+        let json = serde_json::to_string_pretty(&manifest).at(self.root())? + "\n";
+        for (name, text) in [("views.sql", VIEWS), (MANIFEST, json.as_str())] {
+            let path = self.root().join(name);
+            if fs::read(&path).ok().as_deref() != Some(text.as_bytes()) {
+                write_atomically(&path, text.as_bytes())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn create_missing_tables(&self) -> Result<()> {
+        let run_id = Some(EMPTY_RUN);
+        self.create_if_missing(&self.root().join(RUNS), |runs| {
+            let dir = &runs.join(EMPTY_RUN);
+            fs::create_dir(dir).at(dir)?;
+            write_table::<RunRow>(dir, run_id, &[])?;
+            write_table::<RuleRow>(dir, run_id, &[])?;
+            write_table::<SkillRow>(dir, run_id, &[])?;
+            write_table::<FileRow>(dir, run_id, &[])?;
+            write_table::<FindingRow>(dir, run_id, &[])?;
+            write_table::<CheckRow>(dir, run_id, &[])
+        })?;
+        if !self.root().join(LATEST).exists() {
+            self.point_latest_at(&self.runs()?.pop().map_or(EMPTY_RUN.into(), |run| run.id))?;
+        }
+        self.create_if_missing(&self.dedupe_dir(), |dir| {
+            write_table::<DuplicateRow>(dir, run_id, &[])?;
+            write_table::<ClusterRow>(dir, run_id, &[])
+        })?;
+        self.create_if_missing(&self.lift_dir(), |dir| {
+            write_table::<ScoreRow>(dir, None, &[])?;
+            write_table::<LiftRow>(dir, None, &[])
+        })?;
+        self.create_if_missing(&self.changes_dir(), |dir| {
+            TableWriter::<ChangeRow>::create(&dir.join(format!("{EMPTY_RUN}.parquet")), run_id)?.finish()
+        })
+    }
+
+    fn create_if_missing(&self, target: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        if target.exists() {
+            return Ok(());
+        }
+        // Left by a kill inside `replace_dir` on a file system that cannot swap.
+        let previous = target.with_extension("previous");
+        if previous.is_dir() {
+            return fs::rename(&previous, target).at(target);
+        }
+        let staged = self.stage()?;
+        fill(staged.path())?;
+        self.replace(staged, target)
+    }
+}
+
+/// A store is only ever made in an empty folder, so that a typing slip cannot litter another.
+fn refuse_foreign_folder(root: &Path) -> Result<()> {
+    let is_clutter =
+        |name: &std::ffi::OsStr| name == "lost+found" || name.as_encoded_bytes().starts_with(b".");
+    let has_files = fs::read_dir(root).at_input(root)?.flatten().any(|entry| !is_clutter(&entry.file_name()));
+    if has_files && !root.join(MANIFEST).exists() && !root.join(LOCK).exists() {
+        return Err(Error::usage(format!(
+            "{}: this folder is not a store and is not empty. Name a new folder with --store",
+            root.display()
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,1 @@
+//! Mirrors sources into the store.

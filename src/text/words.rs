@@ -1,0 +1,1 @@
+//! Splits text into the words that copies are compared by and searched by.

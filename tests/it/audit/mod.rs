@@ -1,0 +1,1 @@
+//! `scan`, `validate` and `rules`.

@@ -1,0 +1,1 @@
+//! `dedupe`, `similar`, `search`, `show` and `doctor`.

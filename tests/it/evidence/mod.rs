@@ -1,0 +1,1 @@
+//! `lift` and `gate`.

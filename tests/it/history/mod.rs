@@ -1,0 +1,1 @@
+//! `diff`, `report` and the DuckDB views.

@@ -1,0 +1,1 @@
+//! `sync`, `nightly`, `merge` and shards.
