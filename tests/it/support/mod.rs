@@ -1,5 +1,7 @@
 //! A folder to work in, and the real program to run there.
 
+pub mod server;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};

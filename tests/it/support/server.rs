@@ -1,0 +1,1 @@
+//! An HTTP server on loopback whose replies a test scripts.
