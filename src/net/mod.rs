@@ -1,1 +1,14 @@
-//! Everything that reaches the network.
+//! Everything that leaves the machine: one HTTP client, git, and the chat endpoint.
+
+pub mod chat;
+mod failure;
+mod guard;
+mod http;
+mod request;
+mod retry;
+
+pub use failure::{Failure, HttpError};
+pub use guard::Reach;
+pub use http::{Client, HttpSettings};
+pub use request::{Request, Response, Token, Validators, shown_url, web_url};
+pub use url::Url;

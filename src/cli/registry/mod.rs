@@ -1,5 +1,8 @@
 //! Commands for a whole registry, night by night: `sync`, `nightly`, `diff`, `merge`, `report`.
 
+mod diff;
+mod report;
+
 use std::path::PathBuf;
 
 use super::{Context, Reply};
@@ -18,14 +21,20 @@ pub struct SyncConfig {}
 pub struct NightlyConfig {}
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Diff(diff::Args),
+    Report(report::Args),
+}
 
 impl Command {
     pub fn checked_paths(&self) -> Vec<PathBuf> {
-        match *self {}
+        Vec::new()
     }
 
-    pub fn run(self, _context: &Context) -> Result<Reply> {
-        match self {}
+    pub fn run(self, context: &Context) -> Result<Reply> {
+        match self {
+            Self::Diff(args) => diff::run(args, context),
+            Self::Report(args) => report::run(args, context),
+        }
     }
 }
