@@ -17,6 +17,7 @@ mod lift;
 mod model;
 mod net;
 mod nightly;
+mod process;
 mod report;
 mod rules;
 mod scan;
