@@ -5,13 +5,36 @@ use jiff::Timestamp;
 use super::{labels, row};
 
 labels! {
+    #[derive(Default)]
     pub enum Granularity {
+        /// One attempt at one case.
+        #[default]
         Trial = "trial",
+        /// A mean over cases that the source does not list.
         Aggregate = "aggregate",
     }
 }
 
+labels! {
+    #[derive(Default)]
+    pub enum Decision {
+        Helps = "helps",
+        Harms = "harms",
+        NoClearEffect = "no_clear_effect",
+        #[default]
+        TooLittleEvidence = "too_little_evidence",
+    }
+}
+
+impl Decision {
+    /// `no clear effect`.
+    pub fn in_words(self) -> String {
+        self.as_str().replace('_', " ")
+    }
+}
+
 row! {
+    #[derive(Default)]
     pub struct ScoreRow in "scores" {
         evaluation_id: String,
         granularity: Granularity,
@@ -39,12 +62,14 @@ row! {
 }
 
 row! {
+    #[derive(Default)]
     pub struct LiftRow in "lift" {
         skill: Option<String>,
         component: Option<String>,
         agent: Option<String>,
         model: Option<String>,
         dimension: String,
+        /// Pairs: a case under one agent and model, or a row of means.
         n: i64,
         n_clusters: i64,
         cluster_by: String,
@@ -56,7 +81,31 @@ row! {
         ci_high: Option<f64>,
         confidence_level: f64,
         method: String,
-        decision: String,
+        decision: Decision,
         reason: Option<String>,
+        skill_id: Option<String>,
+        /// Score rows left out because their case has no score in one arm.
+        n_unpaired: i64,
+        /// Distinct cases; for rows of means, as many as the source says it ran.
+        n_cases: Option<i64>,
+        degrees_of_freedom: Option<f64>,
+        p_value: Option<f64>,
+        /// The p-value adjusted for the false-discovery rate among this dimension's groups.
+        q_value: Option<f64>,
+        /// Whether the effect stands once the false-discovery rate is controlled.
+        discovery: Option<bool>,
+        shrunk_lift: Option<f64>,
+        /// By `shrunk_lift` within the dimension, from 1.
+        rank: Option<i64>,
+        /// The largest fall of any one pair, in points. Null if none fell.
+        worst_regression: Option<f64>,
+        worst_case_id: Option<String>,
+        pass_k: Option<i64>,
+        baseline_pass_at_k: Option<f64>,
+        with_skill_pass_at_k: Option<f64>,
+        tokens_change: Option<f64>,
+        seconds_change: Option<f64>,
+        /// How many more cases would probably settle the decision.
+        more_cases: Option<i64>,
     }
 }
