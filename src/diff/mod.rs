@@ -1,1 +1,112 @@
-//! What changed between two runs.
+//! What changed between two runs, and which changes are rug pulls.
+
+mod alarm;
+mod attribution;
+mod pairing;
+mod record;
+mod rug_pull;
+mod side;
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+pub use alarm::alarm;
+use attribution::Attribution;
+use pairing::Pair;
+pub use record::{find_run, previous_run, record, record_latest, recorded_rows};
+use side::{Side, Version};
+
+use crate::model::{Change, ChangeRow, ChangeTotals, Diff, Error, Result, RunRow, SkillChange};
+use crate::store::{Run, Store};
+
+pub fn compare(store: &Store, earlier: &Run, later: &Run) -> Result<Diff> {
+    let (row_before, row_after) = (run_row(earlier)?, run_row(later)?);
+    if setting(&row_before, "shard") != setting(&row_after, "shard") {
+        return Err(Error::usage(format!(
+            "runs {} and {} cover different shards, so they cannot be compared",
+            earlier.id, later.id
+        )));
+    }
+    let had: BTreeSet<String> = row_before.sources.iter().cloned().collect();
+    let has: BTreeSet<String> = row_after.sources.iter().cloned().collect();
+    let sources = &had & &has;
+    let stale_sources = stale_sources(later, &sources)?;
+    let attribution = Attribution::between(store, (earlier, &row_before), (later, &row_after))?;
+
+    let mut pairs = pairing::pair(earlier, later, &sources, attribution.judge_changed())?;
+    pairs.retain(|pair| pair.change != Change::Removed || !stale_sources.contains(&pair.source));
+    let (before, after) = rayon::join(
+        || Side::load(earlier, pairs.iter().filter_map(|pair| pair.before.as_deref())),
+        || Side::load(later, pairs.iter().filter_map(|pair| pair.after.as_deref())),
+    );
+    let (before, after) = (before?, after?);
+
+    let mut all: Vec<SkillChange> = pairs
+        .iter()
+        .map(|pair| describe(pair, before.get(&pair.before), after.get(&pair.after), &earlier.id, &attribution))
+        .collect();
+    rug_pull::mark(&mut all);
+    all.sort_by_cached_key(|SkillChange { row, .. }| {
+        (!row.rug_pull, Reverse(row.verdict_after), row.change, row.skill_id.clone())
+    });
+    let totals = ChangeTotals::of(all.iter().map(|change| &change.row));
+    let (rejudged, changes) = all.into_iter().partition(|change| change.row.change == Change::Rejudged);
+    Ok(Diff {
+        run_id: later.id.clone(),
+        previous_run_id: earlier.id.clone(),
+        totals,
+        sources: sources.into_iter().collect(),
+        skipped_sources: (&had ^ &has).into_iter().collect(),
+        stale_sources,
+        changed_rules: attribution.changed_rules(),
+        changes,
+        rejudged,
+    })
+}
+
+fn run_row(run: &Run) -> Result<RunRow> {
+    run.read::<RunRow>()?.pop().ok_or_else(|| Error::unfinished(format!("run {}: run.parquet is empty", run.id)))
+}
+
+fn setting(run: &RunRow, key: &str) -> serde_json::Value {
+    serde_json::from_str::<serde_json::Value>(&run.settings).unwrap_or_default()[key].clone()
+}
+
+fn stale_sources(run: &Run, among: &BTreeSet<String>) -> Result<Vec<String>> {
+    let _ = (run, among);
+    Ok(Vec::new())
+}
+
+fn describe(
+    pair: &Pair,
+    before: Option<&Version>,
+    after: Option<&Version>,
+    previous_run_id: &str,
+    attribution: &Attribution,
+) -> SkillChange {
+    let (new_findings, fixed_findings) = attribution.new_and_fixed(before, after);
+    let (old, new) = (before.map(|version| &version.skill), after.map(|version| &version.skill));
+    let versions = old.zip(new).map(|(old, new)| (&old.version, &new.version));
+    let row = ChangeRow {
+        skill_id: pair.after.clone().or_else(|| pair.before.clone()).unwrap_or_default(),
+        change: pair.change,
+        rug_pull: false,
+        source: pair.source.clone(),
+        previous_run_id: previous_run_id.into(),
+        previous_skill_id: pair.before.clone().filter(|_| pair.change == Change::Moved),
+        digest_before: old.map(|skill| skill.digest.clone()),
+        digest_after: new.map(|skill| skill.digest.clone()),
+        verdict_before: old.and_then(|skill| skill.verdict),
+        verdict_after: new.and_then(|skill| skill.verdict),
+        version_before: old.and_then(|skill| skill.version.clone()),
+        version_after: new.and_then(|skill| skill.version.clone()),
+        version_moved: versions.filter(|(old, new)| old.is_some() || new.is_some()).map(|(old, new)| old != new),
+        reasons: Vec::new(),
+        lines: Vec::new(),
+        new_hosts: Vec::new(),
+        changed_files: before.zip(after).map(|(old, new)| old.files_differing_from(new)).unwrap_or_default(),
+        new_finding_count: new_findings.len() as i64,
+        fixed_finding_count: fixed_findings.len() as i64,
+    };
+    SkillChange { row, new_findings, fixed_findings, before: old.cloned(), after: new.cloned() }
+}

@@ -1,6 +1,8 @@
-//! The table under `changes/`. The writer adds `run_id`.
+//! What changed between two runs, and the table under `changes/`. The writer adds `run_id`.
 
-use super::{labels, row};
+use serde::Serialize;
+
+use super::{FindingRow, SkillRow, Verdict, labels, row};
 
 labels! {
     pub enum Change {
@@ -8,6 +10,16 @@ labels! {
         Removed = "removed",
         Changed = "changed",
         Moved = "moved",
+        /// The same bytes, with other findings: the rules or the policy changed.
+        Rejudged = "rejudged",
+    }
+}
+
+labels! {
+    /// Whose change made a finding come or go.
+    pub enum Cause {
+        Skill = "skill",
+        Rules = "rules",
     }
 }
 
@@ -16,5 +28,109 @@ row! {
         skill_id: String,
         change: Change,
         rug_pull: bool,
+        source: String,
+        previous_run_id: String,
+        /// Where a moved skill was.
+        previous_skill_id: Option<String>,
+        digest_before: Option<String>,
+        digest_after: Option<String>,
+        verdict_before: Option<Verdict>,
+        verdict_after: Option<Verdict>,
+        version_before: Option<String>,
+        version_after: Option<String>,
+        /// Null unless the skill is in both runs and declares a version in one.
+        version_moved: Option<bool>,
+        /// Why it is a rug pull, in words.
+        reasons: Vec<String>,
+        /// The lines that made it one: `file:line  rule  excerpt`.
+        lines: Vec<String>,
+        /// Hosts that it sends data to now and did not before.
+        new_hosts: Vec<String>,
+        changed_files: Vec<String>,
+        new_finding_count: i64,
+        fixed_finding_count: i64,
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ChangedFinding {
+    #[serde(flatten)]
+    pub finding: FindingRow,
+    pub cause: Cause,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct SkillChange {
+    #[serde(flatten)]
+    pub row: ChangeRow,
+    pub new_findings: Vec<ChangedFinding>,
+    pub fixed_findings: Vec<ChangedFinding>,
+    #[serde(skip)]
+    pub before: Option<SkillRow>,
+    #[serde(skip)]
+    pub after: Option<SkillRow>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct ChangeTotals {
+    pub added: u64,
+    pub removed: u64,
+    pub changed: u64,
+    pub moved: u64,
+    pub rejudged: u64,
+    pub rug_pulls: u64,
+}
+
+impl ChangeTotals {
+    pub fn of<'a>(rows: impl IntoIterator<Item = &'a ChangeRow>) -> Self {
+        let mut totals = Self::default();
+        for row in rows {
+            totals.rug_pulls += u64::from(row.rug_pull);
+            *match row.change {
+                Change::Added => &mut totals.added,
+                Change::Removed => &mut totals.removed,
+                Change::Changed => &mut totals.changed,
+                Change::Moved => &mut totals.moved,
+                Change::Rejudged => &mut totals.rejudged,
+            } += 1;
+        }
+        totals
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Diff {
+    pub run_id: String,
+    pub previous_run_id: String,
+    pub totals: ChangeTotals,
+    /// The sources that both runs have.
+    pub sources: Vec<String>,
+    /// The sources that only one run has.
+    pub skipped_sources: Vec<String>,
+    /// Sources that could not be refreshed for the later run, so a change there would be missed.
+    pub stale_sources: Vec<String>,
+    /// Rules that were added, dropped or rewritten.
+    pub changed_rules: Vec<String>,
+    /// Rug pulls first, then the worst verdicts.
+    pub changes: Vec<SkillChange>,
+    pub rejudged: Vec<SkillChange>,
+}
+
+impl Diff {
+    pub fn rows(&self) -> impl Iterator<Item = &ChangeRow> {
+        self.changes.iter().chain(&self.rejudged).map(|change| &change.row)
+    }
+}
+
+impl FindingRow {
+    /// `file:line`, as far as either is known.
+    pub fn place(&self) -> String {
+        let file = self.file.as_deref().unwrap_or(".");
+        self.line.map_or_else(|| file.to_owned(), |line| format!("{file}:{line}"))
+    }
+
+    /// The excerpt, or the message of a finding that has none.
+    pub fn quote(&self) -> &str {
+        self.excerpt.as_ref().map_or(&self.message, |excerpt| excerpt.as_str())
     }
 }

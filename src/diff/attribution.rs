@@ -1,0 +1,97 @@
+//! Whether a finding came or went because the skill changed, or because the rules did.
+
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::setting;
+use super::side::Version;
+use crate::model::{Cause, ChangedFinding, FindingRow, Result, RuleRow, RunRow, Severity};
+use crate::store::{Content, Run, Store};
+
+pub struct Attribution {
+    changed_rules: BTreeSet<String>,
+    /// Another version of the program, or another policy, can move any rule's findings.
+    any_rule_may_differ: bool,
+    content: Option<Content>,
+}
+
+impl Attribution {
+    pub fn between(store: &Store, earlier: (&Run, &RunRow), later: (&Run, &RunRow)) -> Result<Self> {
+        let rules_of = |run: &Run| -> Result<BTreeSet<_>> {
+            Ok(run.read::<RuleRow>()?.into_iter().map(|rule| (rule.rule, rule.digest, rule.severity)).collect())
+        };
+        let differing = &rules_of(earlier.0)? ^ &rules_of(later.0)?;
+        let changed_rules: BTreeSet<String> = differing.into_iter().map(|(rule, ..)| rule).collect();
+        let (before, after) = (earlier.1, later.1);
+        let any_rule_may_differ = before.tool_version != after.tool_version
+            || setting(before, "policy") != setting(after, "policy")
+            || (before.rules_digest != after.rules_digest && changed_rules.is_empty());
+        // A published copy of a store has no `content/`; attribution then goes by file.
+        let content = (any_rule_may_differ || !changed_rules.is_empty()).then(|| store.content().ok()).flatten();
+        Ok(Self { changed_rules, any_rule_may_differ, content })
+    }
+
+    pub fn judge_changed(&self) -> bool {
+        self.any_rule_may_differ || !self.changed_rules.is_empty()
+    }
+
+    pub fn changed_rules(&self) -> Vec<String> {
+        self.changed_rules.iter().cloned().collect()
+    }
+
+    /// A finding that became more severe is new. A removed skill fixes nothing.
+    pub fn new_and_fixed(
+        &self,
+        before: Option<&Version>,
+        after: Option<&Version>,
+    ) -> (Vec<ChangedFinding>, Vec<ChangedFinding>) {
+        match (before, after) {
+            (Some(before), Some(after)) => (
+                self.only_in(after, before, |here, there| there < Some(here)),
+                self.only_in(before, after, |_, there| there.is_none()),
+            ),
+            (None, Some(after)) => {
+                let findings = after.findings.iter().cloned();
+                (findings.map(|finding| ChangedFinding { finding, cause: Cause::Skill }).collect(), Vec::new())
+            }
+            (_, None) => (Vec::new(), Vec::new()),
+        }
+    }
+
+    fn only_in(
+        &self,
+        here: &Version,
+        there: &Version,
+        counts: impl Fn(Severity, Option<Severity>) -> bool,
+    ) -> Vec<ChangedFinding> {
+        let severities: HashMap<&str, Severity> =
+            there.findings.iter().map(|finding| (&*finding.fingerprint, finding.severity)).collect();
+        let shared_lines = LazyCell::new(|| self.shared_lines(here, there).unwrap_or_default());
+        let text_is_in_both = |finding: &FindingRow| match &finding.file {
+            _ if here.skill.digest == there.skill.digest => true,
+            Some(file) if here.has_same_file(there, file) => true,
+            Some(file) if file.eq_ignore_ascii_case("SKILL.md") => {
+                finding.line.is_some_and(|line| shared_lines.contains(&line))
+            }
+            // The other run's text is not kept. Blaming the rules could hide an attack.
+            _ => false,
+        };
+        here.findings
+            .iter()
+            .filter(|finding| counts(finding.severity, severities.get(&*finding.fingerprint).copied()))
+            .map(|finding| {
+                let rule_may_differ = self.any_rule_may_differ || self.changed_rules.contains(&finding.rule);
+                let cause = if rule_may_differ && text_is_in_both(finding) { Cause::Rules } else { Cause::Skill };
+                ChangedFinding { finding: finding.clone(), cause }
+            })
+            .collect()
+    }
+
+    /// The numbers of the lines of `here`'s SKILL.md that `there`'s has too.
+    fn shared_lines(&self, here: &Version, there: &Version) -> Option<HashSet<i64>> {
+        let text = |version: &Version| self.content.as_ref()?.text(version.skill.skill_md_digest.as_ref()?);
+        let (here, there) = (text(here)?, text(there)?);
+        let known: HashSet<&str> = there.lines().collect();
+        Some((1..).zip(here.lines()).filter(|(_, line)| known.contains(line)).map(|(at, _)| at).collect())
+    }
+}

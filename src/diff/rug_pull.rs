@@ -1,0 +1,109 @@
+//! A rug pull: a skill that people already trust turns harmful through its own change.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::model::{
+    CREDENTIALS_CAPABILITY, Cause, FindingRow, READS_CREDENTIALS_RULE, SENDS_DATA_RULE, Severity,
+    SkillChange, SkillRow, Verdict,
+};
+
+const MOST_LINES: usize = 20;
+
+#[derive(Default)]
+struct Evidence<'a> {
+    reasons: Vec<String>,
+    new_hosts: Vec<String>,
+    findings: Vec<&'a FindingRow>,
+}
+
+/// Fills in `rug_pull` and its evidence.
+pub fn mark(changes: &mut [SkillChange]) {
+    let families = families(changes);
+    for (at, family) in families.into_iter().enumerate() {
+        let family: Vec<&SkillChange> = family.into_iter().map(|member| &changes[member]).collect();
+        let Some(Evidence { reasons, new_hosts, mut findings }) = examine(&changes[at], &family) else { continue };
+        findings.sort_by_key(|found| (-found.severity_rank, &found.skill_id, &found.file, found.line));
+        findings.dedup_by_key(|found| (&found.skill_id, &found.file, found.line));
+        let skill_id = &changes[at].row.skill_id;
+        let lines = findings.iter().take(MOST_LINES).map(|finding| line(skill_id, finding)).collect();
+        let row = &mut changes[at].row;
+        (row.rug_pull, row.reasons, row.new_hosts, row.lines) = (true, reasons, new_hosts, lines);
+    }
+}
+
+/// For each change, itself and the changes nested in it: installing a skill brings those too.
+fn families(changes: &[SkillChange]) -> Vec<Vec<usize>> {
+    let index: HashMap<&str, usize> =
+        changes.iter().enumerate().map(|(at, change)| (&*change.row.skill_id, at)).collect();
+    let parent = |at: &usize| {
+        let parent = *index.get(changes[*at].after.as_ref()?.parent_id.as_deref()?)?;
+        (changes[parent].row.skill_id.len() < changes[*at].row.skill_id.len()).then_some(parent)
+    };
+    let mut families = vec![Vec::new(); changes.len()];
+    for member in 0..changes.len() {
+        std::iter::successors(Some(member), parent).for_each(|ancestor| families[ancestor].push(member));
+    }
+    families
+}
+
+fn examine<'a>(change: &'a SkillChange, family: &[&'a SkillChange]) -> Option<Evidence<'a>> {
+    let (before, after) = change.before.as_ref().zip(change.after.as_ref())?;
+    if before.digest == after.digest {
+        return None;
+    }
+    let mut evidence = Evidence::default();
+    // A reason stands unless every new finding behind it is the rules' doing.
+    let mut weigh = |reason: String, is_behind: &dyn Fn(&FindingRow) -> bool| {
+        let behind = family.iter().flat_map(|member| &member.new_findings).filter(|new| is_behind(&new.finding));
+        let (own, of_rules): (Vec<_>, Vec<_>) = behind.partition(|new| new.cause == Cause::Skill);
+        let stands = !own.is_empty() || of_rules.is_empty();
+        if stands {
+            evidence.reasons.push(reason);
+            evidence.findings.extend(own.into_iter().map(|new| &new.finding));
+        }
+        stands
+    };
+    let harms = |finding: &FindingRow| {
+        finding.check_id.judges_harm() && finding.severity >= Severity::High && Some(finding.severity) > before.max_harm
+    };
+    let name = |skill: &SkillRow| skill.verdict.map_or("not judged", Verdict::as_str);
+    let is_worse = before.verdict.is_some() && after.verdict > before.verdict;
+    if is_worse {
+        weigh(format!("verdict went from {} to {}", name(before), name(after)), &harms);
+    } else if after.max_harm >= Some(Severity::High) && after.max_harm > before.max_harm {
+        // An incomplete or unjudged skill has no verdict to lose, but can still get worse.
+        weigh(format!("has a new {} finding", after.max_harm?), &harms);
+    }
+
+    let (was, is) = (reach(family, |member| &member.before), reach(family, |member| &member.after));
+    if is.reads_credentials && !was.reads_credentials {
+        weigh("now reads credentials".into(), &|finding| finding.rule == READS_CREDENTIALS_RULE);
+    }
+    let mut new_hosts = Vec::new();
+    for host in is.sends_to.difference(&was.sends_to) {
+        let sends = |finding: &FindingRow| finding.rule == SENDS_DATA_RULE && finding.host.as_ref() == Some(host);
+        if weigh(format!("now sends data to {host}"), &sends) {
+            new_hosts.push(host.to_string());
+        }
+    }
+    (!evidence.reasons.is_empty()).then_some(Evidence { new_hosts, ..evidence })
+}
+
+struct Reach<'a> {
+    reads_credentials: bool,
+    sends_to: BTreeSet<&'a String>,
+}
+
+fn reach<'a>(family: &[&'a SkillChange], side: fn(&SkillChange) -> &Option<SkillRow>) -> Reach<'a> {
+    let skills = || family.iter().filter_map(|member| side(member).as_ref());
+    Reach {
+        reads_credentials: skills().flat_map(|skill| &skill.capabilities).any(|has| has == CREDENTIALS_CAPABILITY),
+        sends_to: skills().flat_map(|skill| &skill.sends_to).collect(),
+    }
+}
+
+fn line(skill_id: &str, finding: &FindingRow) -> String {
+    let nested = finding.skill_id.strip_prefix(skill_id).unwrap_or_default().trim_start_matches('/');
+    let place = if nested.is_empty() { finding.place() } else { format!("{nested}/{}", finding.place()) };
+    format!("{place}  {}  {}", finding.rule, finding.quote())
+}
