@@ -1,1 +1,19 @@
 //! Finding skills and reading their files.
+
+pub mod archive;
+mod digest;
+mod discover;
+mod exclude;
+pub mod format;
+mod front_matter;
+mod links;
+mod read;
+mod yaml;
+
+pub use digest::{DigestBuilder, EntryDigest, folder_digest};
+pub use discover::{Discovery, Entry, EntryKind, FoundSkill, Walk, discover, portable_path};
+pub use exclude::Excludes;
+pub use front_matter::{FrontMatter, FrontMatterProblem, body_of, front_matter_range};
+pub use links::{Link, LinkTarget};
+pub use read::{Contents, LARGEST_FILE, Mmap, exit_on_truncated_mapping, read_file};
+pub use yaml::{YamlError, parse_yaml};

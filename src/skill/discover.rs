@@ -1,0 +1,241 @@
+//! The parallel walk that finds every skill under a root, and the files of each.
+
+use std::ffi::{OsStr, OsString};
+use std::fmt::Write;
+use std::fs::{self, FileType};
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use crate::model::{AtPath, Result};
+
+const DEEPEST_FOLDER: usize = 100;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum EntryKind {
+    File,
+    Link,
+    /// A pipe, socket or device.
+    Special,
+    /// A folder that could not be listed, and why.
+    Unlisted(Box<str>),
+}
+
+#[derive(Debug, Clone)]
+pub struct Entry {
+    /// From the skill's folder.
+    pub relative: PathBuf,
+    pub kind: EntryKind,
+}
+
+#[derive(Debug, Clone)]
+pub struct FoundSkill {
+    /// The real folder.
+    pub dir: PathBuf,
+    /// From the root, with `/`. The root itself is `.`.
+    pub path: String,
+    /// The name of its SKILL.md, in whatever letter case.
+    pub skill_md: OsString,
+    /// The `path` of the skill that holds this one.
+    pub parent: Option<String>,
+    /// Its own files, not those of nested skills, in a fixed order.
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Debug, Default)]
+pub struct Discovery {
+    /// In a fixed order, each nested skill after its parent.
+    pub skills: Vec<FoundSkill>,
+    /// Folders outside any skill that could not be listed, so may hide skills, and why.
+    pub unlisted: Vec<(String, String)>,
+    /// Links to folders outside the root that were not followed.
+    pub unfollowed: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Walk<'a> {
+    /// A real path not to enter: the store in use.
+    pub skip: Option<&'a Path>,
+    /// Whether a link that is in no skill may lead to a skill outside the root.
+    pub follow_links: bool,
+}
+
+/// Every skill under a local folder.
+pub fn discover(root: &Path) -> Result<Vec<FoundSkill>> {
+    Ok(Walk { skip: None, follow_links: true }.discover(root)?.skills)
+}
+
+/// A relative path as the tables hold it: bytes that are not UTF-8 are percent-encoded.
+pub fn portable_path(path: &Path) -> String {
+    let mut text = String::with_capacity(path.as_os_str().len());
+    for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {
+        text.push_str(chunk.valid());
+        for byte in chunk.invalid() {
+            let _ = write!(text, "%{byte:02X}");
+        }
+    }
+    if text.is_empty() { ".".into() } else { text }
+}
+
+/// A folder being walked: where it really is, and where it appears under the root.
+struct Folder<'a> {
+    real: PathBuf,
+    from_root: PathBuf,
+    depth: usize,
+    /// The `from_root` of the nearest skill above.
+    owner: Option<&'a Path>,
+}
+
+#[derive(Default)]
+struct Found {
+    /// Files of the nearest skill above.
+    entries: Vec<Entry>,
+    skills: Vec<FoundSkill>,
+    unlisted: Vec<(String, String)>,
+    /// Links that are in no skill, as paths from the root.
+    links: Vec<PathBuf>,
+}
+
+impl Walk<'_> {
+    pub fn discover(self, root: &Path) -> Result<Discovery> {
+        let root_is_skill_md = root.file_name().is_some_and(is_skill_md) && !root.is_dir();
+        let folder = if root_is_skill_md && root.exists() { root.with_file_name(".") } else { root.into() };
+        let real = folder.canonicalize().at_input(root)?;
+        fs::read_dir(&real).at_input(root)?;
+        let found =
+            self.walk(Folder { real: real.clone(), from_root: PathBuf::new(), depth: 0, owner: None });
+        let mut discovery =
+            Discovery { skills: found.skills, unlisted: found.unlisted, unfollowed: Vec::new() };
+        let mut entered = vec![real.clone()];
+        for link in found.links {
+            let Some(target) = real.join(&link).canonicalize().ok().filter(|target| target.is_dir()) else {
+                continue;
+            };
+            if entered.iter().any(|dir| target.starts_with(dir)) {
+                continue;
+            }
+            let linked = if self.follow_links { linked_skills(target, &link) } else { Vec::new() };
+            if linked.is_empty() {
+                discovery.unfollowed.push(portable_path(&link));
+            }
+            for (real, from_root) in linked {
+                if !entered.iter().any(|dir| real.starts_with(dir) || dir.starts_with(&real)) {
+                    entered.push(real.clone());
+                    discovery
+                        .skills
+                        .extend(self.walk(Folder { real, from_root, depth: 0, owner: None }).skills);
+                }
+            }
+        }
+        Ok(discovery)
+    }
+
+    fn walk(self, folder: Folder) -> Found {
+        let listing = match list(&folder.real, folder.depth) {
+            Ok(listing) => listing,
+            Err(cause) => return unlisted(&folder, cause.to_string()),
+        };
+        // Upper case sorts first, so `SKILL.md` wins over any other spelling beside it.
+        let skill_md = listing.iter().find(|(name, kind)| !kind.is_dir() && is_skill_md(name));
+        let owner = if skill_md.is_some() { Some(folder.from_root.as_path()) } else { folder.owner };
+        let from_owner = owner.and_then(|owner| folder.from_root.strip_prefix(owner).ok());
+
+        let mut found = Found::default();
+        let mut subfolders = Vec::new();
+        for (name, kind) in &listing {
+            if kind.is_dir() {
+                let real = folder.real.join(name);
+                if !(self.skip == Some(&real) || name == ".git" && is_git_folder(&real)) {
+                    subfolders.push(Folder {
+                        real,
+                        from_root: folder.from_root.join(name),
+                        depth: folder.depth + 1,
+                        owner,
+                    });
+                }
+            } else if let Some(from_owner) = from_owner {
+                found.entries.push(Entry { relative: from_owner.join(name), kind: entry_kind(*kind) });
+            } else if kind.is_symlink() {
+                found.links.push(folder.from_root.join(name));
+            }
+        }
+        let below: Vec<Found> = subfolders.into_par_iter().map(|subfolder| self.walk(subfolder)).collect();
+        if let Some((name, _)) = skill_md {
+            found.skills.push(FoundSkill {
+                path: portable_path(&folder.from_root),
+                skill_md: name.clone(),
+                parent: folder.owner.map(portable_path),
+                entries: Vec::new(),
+                dir: folder.real,
+            });
+        }
+        for part in below {
+            found.entries.extend(part.entries);
+            found.skills.extend(part.skills);
+            found.unlisted.extend(part.unlisted);
+            found.links.extend(part.links);
+        }
+        if skill_md.is_some() {
+            found.entries.shrink_to_fit();
+            found.skills[0].entries = std::mem::take(&mut found.entries);
+        }
+        found
+    }
+}
+
+fn list(dir: &Path, depth: usize) -> std::io::Result<Vec<(OsString, FileType)>> {
+    if depth > DEEPEST_FOLDER {
+        return Err(std::io::Error::other(format!(
+            "nested deeper than the limit of {DEEPEST_FOLDER} folders"
+        )));
+    }
+    let entries =
+        fs::read_dir(dir)?.map(|entry| entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?))));
+    let mut listing = entries.collect::<std::io::Result<Vec<_>>>()?;
+    listing.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    Ok(listing)
+}
+
+fn unlisted(folder: &Folder, cause: String) -> Found {
+    match folder.owner.and_then(|owner| folder.from_root.strip_prefix(owner).ok()) {
+        Some(relative) => {
+            let entry = Entry { relative: relative.into(), kind: EntryKind::Unlisted(cause.into()) };
+            Found { entries: vec![entry], ..Found::default() }
+        }
+        None => Found { unlisted: vec![(portable_path(&folder.from_root), cause)], ..Found::default() },
+    }
+}
+
+fn entry_kind(kind: FileType) -> EntryKind {
+    match (kind.is_file(), kind.is_symlink()) {
+        (true, _) => EntryKind::File,
+        (_, true) => EntryKind::Link,
+        _ => EntryKind::Special,
+    }
+}
+
+fn is_skill_md(name: &OsStr) -> bool {
+    name.eq_ignore_ascii_case("skill.md")
+}
+
+/// Git's own test for a repository. A folder that only has the name is scanned.
+pub(super) fn is_git_folder(dir: &Path) -> bool {
+    let names_a_commit = |head: Vec<u8>| {
+        head.starts_with(b"ref: refs/")
+            || head.get(..40).is_some_and(|id| id.iter().all(u8::is_ascii_hexdigit))
+    };
+    dir.join("objects").is_dir()
+        && dir.join("refs").is_dir()
+        && crate::disk::read_limited(&dir.join("HEAD"), 4096).is_ok_and(names_a_commit)
+}
+
+/// The skill at a link's target, or those directly inside it. Going deeper could walk a whole disk.
+fn linked_skills(target: PathBuf, link: &Path) -> Vec<(PathBuf, PathBuf)> {
+    let is_skill =
+        |dir: &Path| list(dir, 0).is_ok_and(|names| names.iter().any(|(name, _)| is_skill_md(name)));
+    if is_skill(&target) {
+        return vec![(target, link.into())];
+    }
+    let children = list(&target, 0).unwrap_or_default().into_iter().filter(|(_, kind)| kind.is_dir());
+    children.map(|(name, _)| (target.join(&name), link.join(name))).filter(|(dir, _)| is_skill(dir)).collect()
+}

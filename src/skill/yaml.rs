@@ -1,0 +1,177 @@
+//! YAML to JSON values, within a budget, keeping each scalar as it was typed.
+
+use std::fmt;
+
+use foldhash::HashMap;
+use serde_json::{Map, Number, Value};
+use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
+
+const DEEPEST: usize = 64;
+/// What aliases may add, in bytes of text, with a charge for each node.
+const ALIAS_BUDGET: usize = 1 << 20;
+const NODE_CHARGE: usize = 32;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct YamlError {
+    /// From 1.
+    pub line: usize,
+    pub cause: String,
+    /// The text may be sound YAML, but is past our limits.
+    pub over_budget: bool,
+}
+
+impl fmt::Display for YamlError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}: {}", self.line, self.cause)
+    }
+}
+
+/// Parses the first document. A plain scalar becomes a number or a boolean only if it would be
+/// printed the same, so `007` and `1.10` stay text.
+pub fn parse_yaml(text: &str) -> Result<Value, YamlError> {
+    let mut reader = Reader {
+        parser: Parser::new_from_str(text),
+        line: 1,
+        anchors: HashMap::default(),
+        weight: 0,
+        copied: 0,
+    };
+    Ok(reader.node(0)?.unwrap_or(Value::Null))
+}
+
+struct Reader<'a> {
+    parser: Parser<'a, serde_saphyr::granit_parser::StrInput<'a>>,
+    line: usize,
+    /// Each anchored value with its weight.
+    anchors: HashMap<usize, (Value, usize)>,
+    weight: usize,
+    copied: usize,
+}
+
+impl Reader<'_> {
+    fn error(&self, cause: impl Into<String>, over_budget: bool) -> YamlError {
+        YamlError { line: self.line, cause: cause.into(), over_budget }
+    }
+
+    fn charge_copy(&mut self, weight: usize) -> Result<(), YamlError> {
+        self.copied += weight;
+        if self.copied > ALIAS_BUDGET {
+            Err(self.error("aliases expand past the limit of 1 MiB", true))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The next value, or `None` at the end of the enclosing collection.
+    fn node(&mut self, depth: usize) -> Result<Option<Value>, YamlError> {
+        if depth > DEEPEST {
+            return Err(self.error(format!("nested deeper than the limit of {DEEPEST}"), true));
+        }
+        let weight_before = self.weight;
+        self.weight += NODE_CHARGE;
+        let (value, anchor) = loop {
+            let Some(next) = self.parser.next_event() else { return Ok(None) };
+            let (event, span) = next.map_err(|error| {
+                let cause = error.info();
+                YamlError { line: error.marker().line(), over_budget: cause.contains("limit"), cause }
+            })?;
+            self.line = span.start.line();
+            match event {
+                Event::Scalar { value, style, anchor_id, .. } => {
+                    self.weight += value.len();
+                    let is_plain = matches!(style, ScalarStyle::Plain { .. });
+                    break (
+                        if is_plain { plain_scalar(value.into_owned()) } else { value.into_owned().into() },
+                        anchor_id,
+                    );
+                }
+                Event::SequenceStart { anchor_id, .. } => {
+                    let items = std::iter::from_fn(|| self.node(depth + 1).transpose());
+                    break (Value::Array(items.collect::<Result<_, _>>()?), anchor_id);
+                }
+                Event::MappingStart { anchor_id, .. } => {
+                    break (Value::Object(self.mapping(depth)?), anchor_id);
+                }
+                Event::Alias { anchor_id, .. } => {
+                    let weight = self.anchors.get(&anchor_id).map_or(0, |(_, weight)| *weight);
+                    self.weight += weight;
+                    self.charge_copy(weight)?;
+                    break (self.anchors.get(&anchor_id).map_or(Value::Null, |(value, _)| value.clone()), 0);
+                }
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } | Event::StreamEnd { .. } => {
+                    return Ok(None);
+                }
+                _ => {}
+            }
+        };
+        if anchor != 0 {
+            let weight = self.weight - weight_before;
+            self.charge_copy(weight)?;
+            self.anchors.insert(anchor, (value.clone(), weight));
+        }
+        Ok(Some(value))
+    }
+
+    fn mapping(&mut self, depth: usize) -> Result<Map<String, Value>, YamlError> {
+        let (mut map, mut merged) = (Map::new(), Map::new());
+        while let Some(key) = self.node(depth + 1)? {
+            let key = match key {
+                Value::String(text) => text,
+                other => other.to_string(),
+            };
+            if map.contains_key(&key) {
+                return Err(self.error(format!("the key `{key}` is given twice"), false));
+            }
+            match self.node(depth + 1)?.unwrap_or(Value::Null) {
+                Value::Object(fields) if key == "<<" => merged.extend(fields),
+                value => drop(map.insert(key, value)),
+            }
+        }
+        for (key, value) in merged {
+            map.entry(key).or_insert(value);
+        }
+        Ok(map)
+    }
+}
+
+fn plain_scalar(text: String) -> Value {
+    match text.as_str() {
+        "" | "~" | "null" => Value::Null,
+        "true" => Value::Bool(true),
+        "false" => Value::Bool(false),
+        typed if typed.len() < 24 && typed.ends_with(|c: char| c.is_ascii_digit()) => {
+            match typed.parse::<Number>() {
+                Ok(number) if number.to_string() == typed => Value::Number(number),
+                _ => Value::String(text),
+            }
+        }
+        _ => Value::String(text),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn scalars_keep_their_spelling() {
+        let parsed = parse_yaml("a: 007\nb: 1.10\nc: 2048\nd: true\ne: '3'\nf:\ng: no").unwrap();
+        assert_eq!(
+            parsed,
+            json!({"a": "007", "b": "1.10", "c": 2048, "d": true, "e": "3", "f": null, "g": "no"})
+        );
+    }
+
+    #[test]
+    fn small_aliases_expand_and_bombs_do_not() {
+        assert_eq!(parse_yaml("a: &x {k: 1}\nb: {<<: *x, j: 2}").unwrap()["b"], json!({"j": 2, "k": 1}));
+        let levels = (1..30).map(|n| format!("l{n}: &l{n} [*l{0}, *l{0}, *l{0}]\n", n - 1));
+        let bomb = "l0: &l0 x\n".to_owned() + &levels.collect::<String>();
+        assert!(parse_yaml(&bomb).unwrap_err().over_budget);
+        assert!(
+            parse_yaml(&format!("a: {}{}", "[".repeat(50_000), "]".repeat(50_000))).unwrap_err().over_budget
+        );
+    }
+}
