@@ -1,1 +1,5 @@
 //! Which skills are duplicates of which.
+
+mod repetition;
+
+pub use repetition::{Repetition, repetitions};

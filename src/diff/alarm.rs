@@ -56,8 +56,14 @@ pub fn alarm(store: &Store, diff: &Diff, fail_on: &FailOn) -> Result<Alarm> {
 }
 
 /// The skills that meet a condition about duplicates, from the last `dedupe`.
-fn duplicates(store: &Store, diff: &Diff, fail_on: &FailOn, gaps: &mut Vec<String>) -> Result<HashSet<String>> {
-    if ![Condition::Copy, Condition::Overlap, Condition::Tampered].into_iter().any(|asked| fail_on.has(asked)) {
+fn duplicates(
+    store: &Store,
+    diff: &Diff,
+    fail_on: &FailOn,
+    gaps: &mut Vec<String>,
+) -> Result<HashSet<String>> {
+    if ![Condition::Copy, Condition::Overlap, Condition::Tampered].into_iter().any(|asked| fail_on.has(asked))
+    {
         return Ok(HashSet::new());
     }
     let path = store.dedupe_dir().join(format!("{}.parquet", <ClusterRow as crate::model::Table>::NAME));

@@ -18,7 +18,11 @@ pub struct Attribution {
 impl Attribution {
     pub fn between(store: &Store, earlier: (&Run, &RunRow), later: (&Run, &RunRow)) -> Result<Self> {
         let rules_of = |run: &Run| -> Result<BTreeSet<_>> {
-            Ok(run.read::<RuleRow>()?.into_iter().map(|rule| (rule.rule, rule.digest, rule.severity)).collect())
+            Ok(run
+                .read::<RuleRow>()?
+                .into_iter()
+                .map(|rule| (rule.rule, rule.digest, rule.severity))
+                .collect())
         };
         let differing = &rules_of(earlier.0)? ^ &rules_of(later.0)?;
         let changed_rules: BTreeSet<String> = differing.into_iter().map(|(rule, ..)| rule).collect();
@@ -27,7 +31,8 @@ impl Attribution {
             || setting(before, "policy") != setting(after, "policy")
             || (before.rules_digest != after.rules_digest && changed_rules.is_empty());
         // A published copy of a store has no `content/`; attribution then goes by file.
-        let content = (any_rule_may_differ || !changed_rules.is_empty()).then(|| store.content().ok()).flatten();
+        let content =
+            (any_rule_may_differ || !changed_rules.is_empty()).then(|| store.content().ok()).flatten();
         Ok(Self { changed_rules, any_rule_may_differ, content })
     }
 
@@ -52,7 +57,10 @@ impl Attribution {
             ),
             (None, Some(after)) => {
                 let findings = after.findings.iter().cloned();
-                (findings.map(|finding| ChangedFinding { finding, cause: Cause::Skill }).collect(), Vec::new())
+                (
+                    findings.map(|finding| ChangedFinding { finding, cause: Cause::Skill }).collect(),
+                    Vec::new(),
+                )
             }
             (_, None) => (Vec::new(), Vec::new()),
         }
@@ -81,7 +89,8 @@ impl Attribution {
             .filter(|finding| counts(finding.severity, severities.get(&*finding.fingerprint).copied()))
             .map(|finding| {
                 let rule_may_differ = self.any_rule_may_differ || self.changed_rules.contains(&finding.rule);
-                let cause = if rule_may_differ && text_is_in_both(finding) { Cause::Rules } else { Cause::Skill };
+                let cause =
+                    if rule_may_differ && text_is_in_both(finding) { Cause::Rules } else { Cause::Skill };
                 ChangedFinding { finding: finding.clone(), cause }
             })
             .collect()

@@ -43,7 +43,9 @@ pub fn compare(store: &Store, earlier: &Run, later: &Run) -> Result<Diff> {
 
     let mut all: Vec<SkillChange> = pairs
         .iter()
-        .map(|pair| describe(pair, before.get(&pair.before), after.get(&pair.after), &earlier.id, &attribution))
+        .map(|pair| {
+            describe(pair, before.get(&pair.before), after.get(&pair.after), &earlier.id, &attribution)
+        })
         .collect();
     rug_pull::mark(&mut all);
     all.sort_by_cached_key(|SkillChange { row, .. }| {
@@ -65,7 +67,9 @@ pub fn compare(store: &Store, earlier: &Run, later: &Run) -> Result<Diff> {
 }
 
 fn run_row(run: &Run) -> Result<RunRow> {
-    run.read::<RunRow>()?.pop().ok_or_else(|| Error::unfinished(format!("run {}: run.parquet is empty", run.id)))
+    run.read::<RunRow>()?
+        .pop()
+        .ok_or_else(|| Error::unfinished(format!("run {}: run.parquet is empty", run.id)))
 }
 
 fn setting(run: &RunRow, key: &str) -> serde_json::Value {
@@ -100,7 +104,9 @@ fn describe(
         verdict_after: new.and_then(|skill| skill.verdict),
         version_before: old.and_then(|skill| skill.version.clone()),
         version_after: new.and_then(|skill| skill.version.clone()),
-        version_moved: versions.filter(|(old, new)| old.is_some() || new.is_some()).map(|(old, new)| old != new),
+        version_moved: versions
+            .filter(|(old, new)| old.is_some() || new.is_some())
+            .map(|(old, new)| old != new),
         reasons: Vec::new(),
         lines: Vec::new(),
         new_hosts: Vec::new(),

@@ -49,9 +49,15 @@ impl Pair {
 }
 
 /// Every skill of `sources` that differs. Findings are compared too when `judge_changed`.
-pub fn pair(earlier: &Run, later: &Run, sources: &BTreeSet<String>, judge_changed: bool) -> Result<Vec<Pair>> {
+pub fn pair(
+    earlier: &Run,
+    later: &Run,
+    sources: &BTreeSet<String>,
+    judge_changed: bool,
+) -> Result<Vec<Pair>> {
     let read = |run: &Run| -> Result<_> {
-        let skills = run.reader::<SkillRow, Identity>()?.rows_where(|skill| sources.contains(&skill.source))?;
+        let skills =
+            run.reader::<SkillRow, Identity>()?.rows_where(|skill| sources.contains(&skill.source))?;
         Ok((skills, if judge_changed { finding_sums(run)? } else { HashMap::new() }))
     };
     let (before, after) = rayon::join(|| read(earlier), || read(later));
@@ -67,7 +73,9 @@ pub fn pair(earlier: &Run, later: &Run, sources: &BTreeSet<String>, judge_change
         };
         if old.digest != new.digest {
             pairs.push(Pair::new(Change::Changed, Some(old), Some(new)));
-        } else if old.verdict != new.verdict || sums_before.get(&old.skill_id) != sums_after.get(&new.skill_id) {
+        } else if old.verdict != new.verdict
+            || sums_before.get(&old.skill_id) != sums_after.get(&new.skill_id)
+        {
             pairs.push(Pair::new(Change::Rejudged, Some(old), Some(new)));
         }
     }

@@ -17,8 +17,12 @@ pub fn find_run(store: &Store, name: &str) -> Result<Run> {
     let newest: Vec<&str> = runs.iter().rev().take(5).map(|run| run.id.as_str()).collect();
     match runs.iter().filter(|run| run.id.starts_with(name)).collect::<Vec<_>>()[..] {
         [run] => Ok(run.clone()),
-        [] => Err(Error::usage(format!("no run `{name}` in the store. The newest are: {}", newest.join(", ")))),
-        ref many => Err(Error::usage(format!("`{name}` is the start of {} runs; give more of the id", many.len()))),
+        [] => {
+            Err(Error::usage(format!("no run `{name}` in the store. The newest are: {}", newest.join(", "))))
+        }
+        ref many => {
+            Err(Error::usage(format!("`{name}` is the start of {} runs; give more of the id", many.len())))
+        }
     }
 }
 

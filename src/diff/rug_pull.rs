@@ -21,7 +21,9 @@ pub fn mark(changes: &mut [SkillChange]) {
     let families = families(changes);
     for (at, family) in families.into_iter().enumerate() {
         let family: Vec<&SkillChange> = family.into_iter().map(|member| &changes[member]).collect();
-        let Some(Evidence { reasons, new_hosts, mut findings }) = examine(&changes[at], &family) else { continue };
+        let Some(Evidence { reasons, new_hosts, mut findings }) = examine(&changes[at], &family) else {
+            continue;
+        };
         findings.sort_by_key(|found| (-found.severity_rank, &found.skill_id, &found.file, found.line));
         findings.dedup_by_key(|found| (&found.skill_id, &found.file, found.line));
         let skill_id = &changes[at].row.skill_id;
@@ -54,7 +56,8 @@ fn examine<'a>(change: &'a SkillChange, family: &[&'a SkillChange]) -> Option<Ev
     let mut evidence = Evidence::default();
     // A reason stands unless every new finding behind it is the rules' doing.
     let mut weigh = |reason: String, is_behind: &dyn Fn(&FindingRow) -> bool| {
-        let behind = family.iter().flat_map(|member| &member.new_findings).filter(|new| is_behind(&new.finding));
+        let behind =
+            family.iter().flat_map(|member| &member.new_findings).filter(|new| is_behind(&new.finding));
         let (own, of_rules): (Vec<_>, Vec<_>) = behind.partition(|new| new.cause == Cause::Skill);
         let stands = !own.is_empty() || of_rules.is_empty();
         if stands {
@@ -64,7 +67,9 @@ fn examine<'a>(change: &'a SkillChange, family: &[&'a SkillChange]) -> Option<Ev
         stands
     };
     let harms = |finding: &FindingRow| {
-        finding.check_id.judges_harm() && finding.severity >= Severity::High && Some(finding.severity) > before.max_harm
+        finding.check_id.judges_harm()
+            && finding.severity >= Severity::High
+            && Some(finding.severity) > before.max_harm
     };
     let name = |skill: &SkillRow| skill.verdict.map_or("not judged", Verdict::as_str);
     let is_worse = before.verdict.is_some() && after.verdict > before.verdict;
@@ -81,7 +86,8 @@ fn examine<'a>(change: &'a SkillChange, family: &[&'a SkillChange]) -> Option<Ev
     }
     let mut new_hosts = Vec::new();
     for host in is.sends_to.difference(&was.sends_to) {
-        let sends = |finding: &FindingRow| finding.rule == SENDS_DATA_RULE && finding.host.as_ref() == Some(host);
+        let sends =
+            |finding: &FindingRow| finding.rule == SENDS_DATA_RULE && finding.host.as_ref() == Some(host);
         if weigh(format!("now sends data to {host}"), &sends) {
             new_hosts.push(host.to_string());
         }
@@ -97,7 +103,9 @@ struct Reach<'a> {
 fn reach<'a>(family: &[&'a SkillChange], side: fn(&SkillChange) -> &Option<SkillRow>) -> Reach<'a> {
     let skills = || family.iter().filter_map(|member| side(member).as_ref());
     Reach {
-        reads_credentials: skills().flat_map(|skill| &skill.capabilities).any(|has| has == CREDENTIALS_CAPABILITY),
+        reads_credentials: skills()
+            .flat_map(|skill| &skill.capabilities)
+            .any(|has| has == CREDENTIALS_CAPABILITY),
         sends_to: skills().flat_map(|skill| &skill.sends_to).collect(),
     }
 }

@@ -16,7 +16,12 @@ pub fn text(diff: &Diff, all: bool) -> String {
     if !rug_pulls.is_empty() {
         let _ = writeln!(out, "{BAD}{}{BAD:#}", counted(rug_pulls.len() as u64, "rug pull"));
         for SkillChange { row, .. } in rug_pulls {
-            let _ = writeln!(out, "  {BOLD}{}{BOLD:#}  ({})", inert_line(&row.skill_id), inert_line(&version_note(row)));
+            let _ = writeln!(
+                out,
+                "  {BOLD}{}{BOLD:#}  ({})",
+                inert_line(&row.skill_id),
+                inert_line(&version_note(row))
+            );
             let _ = writeln!(out, "    {}", inert_line(&row.reasons.join("; ")));
             for line in &row.lines {
                 let _ = writeln!(out, "      {}", inert_line(line));
@@ -28,7 +33,12 @@ pub fn text(diff: &Diff, all: bool) -> String {
         let of_kind: Vec<_> = others.iter().copied().filter(|change| change.row.change == kind).collect();
         section(&mut out, kind.as_str(), &of_kind, all);
     }
-    section(&mut out, "rejudged: same bytes, other rules or policy", &diff.rejudged.iter().collect::<Vec<_>>(), all);
+    section(
+        &mut out,
+        "rejudged: same bytes, other rules or policy",
+        &diff.rejudged.iter().collect::<Vec<_>>(),
+        all,
+    );
     for (label, names) in [
         ("Rules that changed", &diff.changed_rules),
         ("Stale, so not refreshed", &diff.stale_sources),
@@ -46,8 +56,13 @@ pub fn text(diff: &Diff, all: bool) -> String {
 /// `3 added, 1 removed, 2 changed, 0 moved; 1 rug pull`.
 pub fn summary(diff: &Diff) -> String {
     let totals = diff.totals;
-    let [added, removed, changed, moved] = [totals.added, totals.removed, totals.changed, totals.moved].map(thousands);
-    let rejudged = if totals.rejudged > 0 { format!(", {} rejudged", thousands(totals.rejudged)) } else { String::new() };
+    let [added, removed, changed, moved] =
+        [totals.added, totals.removed, totals.changed, totals.moved].map(thousands);
+    let rejudged = if totals.rejudged > 0 {
+        format!(", {} rejudged", thousands(totals.rejudged))
+    } else {
+        String::new()
+    };
     let rug_pulls = counted(totals.rug_pulls, "rug pull");
     format!("{added} added, {removed} removed, {changed} changed, {moved} moved{rejudged}; {rug_pulls}")
 }
@@ -76,7 +91,8 @@ pub fn detail(row: &ChangeRow) -> String {
     if row.version_moved == Some(true) {
         parts.push(version_note(row));
     }
-    for (count, noun) in [(row.new_finding_count, "new finding"), (row.fixed_finding_count, "fixed finding")] {
+    for (count, noun) in [(row.new_finding_count, "new finding"), (row.fixed_finding_count, "fixed finding")]
+    {
         if count > 0 {
             parts.push(counted(count as u64, noun));
         }
@@ -101,15 +117,22 @@ fn section(out: &mut String, title: &str, changes: &[&SkillChange], all: bool) {
         findings(out, '-', &change.fixed_findings, all);
     }
     if shown.len() < changes.len() {
-        let _ = writeln!(out, "  and {} more (--all lists them)", thousands((changes.len() - shown.len()) as u64));
+        let _ = writeln!(
+            out,
+            "  and {} more (--all lists them)",
+            thousands((changes.len() - shown.len()) as u64)
+        );
     }
     out.push('\n');
 }
 
 fn findings(out: &mut String, sign: char, findings: &[ChangedFinding], all: bool) {
-    let mut shown: Vec<_> = findings.iter().filter(|found| all || found.finding.severity >= Severity::High).collect();
+    let mut shown: Vec<_> =
+        findings.iter().filter(|found| all || found.finding.severity >= Severity::High).collect();
     shown.sort_by_key(|found| -found.finding.severity_rank);
-    for ChangedFinding { finding, cause } in shown.into_iter().take(if all { usize::MAX } else { MOST_FINDINGS }) {
+    for ChangedFinding { finding, cause } in
+        shown.into_iter().take(if all { usize::MAX } else { MOST_FINDINGS })
+    {
         let style = severity_style(finding.severity);
         let why = if *cause == Cause::Rules { " (the rules changed)" } else { "" };
         let text = format!("{}  {}{why}  {}", finding.place(), finding.rule, shorten(finding.quote(), 100));

@@ -1,0 +1,117 @@
+//! Descriptions that a model cannot judge: their vectors lie close together whatever the skills do.
+
+use crate::model::labels;
+use crate::text::words::{stands_alone, words};
+
+labels! {
+    pub enum Unreadable {
+        Empty = "empty",
+        Placeholder = "placeholder",
+        NotEnglish = "not_english",
+    }
+}
+
+/// Words that speak of a description and not of what a skill does.
+const ABOUT_DESCRIPTIONS: &str = "a about add agent ai an and any assistant at be brief briefly by can \
+    capabilities change changeme characters claude clear codex coming command complete concise describe \
+    described describes describing description detailed do does edit enter example explain explanation \
+    fill fixme for from goes here how i in include informative insert instruction invoke is it its line \
+    max maximum me model my n na new no none not null of one or paragraph phrases placeholder plugin provide \
+    provided provides purpose replace say sentence sentences short should skill skills soon summary tbd \
+    template text that the this to todo trigger triggered triggers two undefined use used user what when \
+    will wip with write xxx yet you your";
+/// Each opens a description that its author has yet to write.
+const OPENINGS: [&str; 10] = [
+    "todo:",
+    "todo -",
+    "[todo",
+    "tbd",
+    "fixme",
+    "placeholder:",
+    "placeholder description",
+    "lorem ipsum",
+    "replace with description",
+    "replace this",
+];
+
+/// Why the description gives no evidence of overlap, if it does not.
+pub fn unreadable(name: &str, description: &str, reads_only_english: bool) -> Option<Unreadable> {
+    let said = words(description);
+    if said.is_empty() {
+        Some(Unreadable::Empty)
+    } else if is_placeholder(name, description, &said) {
+        Some(Unreadable::Placeholder)
+    } else {
+        (reads_only_english && is_foreign(&said)).then_some(Unreadable::NotEnglish)
+    }
+}
+
+fn is_placeholder(name: &str, description: &str, said: &[String]) -> bool {
+    let text = description.trim().to_lowercase();
+    let is_slot = |(open, close): (char, char)| {
+        text.starts_with(open) && text.trim_end_matches([close, '.']).find(close).is_none()
+    };
+    if OPENINGS.iter().any(|opening| text.starts_with(opening))
+        || [('<', '>'), ('{', '}')].into_iter().any(is_slot)
+    {
+        return true;
+    }
+    let name = words(name);
+    let is_filler = |word: &&String| {
+        word.bytes().all(|byte| byte.is_ascii_digit())
+            || ABOUT_DESCRIPTIONS.split(' ').any(|filler| filler == *word)
+    };
+    let telling = said.iter().filter(|word| !is_filler(word));
+    let repeats_name = said.iter().all(|word| name.contains(word) || word == "skill");
+    let asks_for_one = text.contains("what this skill does") || text.contains("what the skill does");
+    // A template's prompt may add a word or two of its own.
+    let allowance = if asks_for_one { said.len() / 3 } else { 0 };
+    repeats_name || telling.take(allowance + 1).count() <= allowance
+}
+
+/// More than a third of the text is not English. Two Han characters weigh about one word.
+fn is_foreign(said: &[String]) -> bool {
+    let weight = |word: &String| if word.starts_with(stands_alone) { 1 } else { 2 };
+    let foreign: usize = said.iter().filter(|word| !word.is_ascii()).map(weight).sum();
+    foreign * 3 > said.iter().map(weight).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn templates_are_told_from_short_descriptions() {
+        for placeholder in [
+            "Replace with description of the skill and when Claude should use it.",
+            "[TODO: say what it is for, with scenarios and file types.]",
+            "A brief description of what this skill does",
+            "Explain what the skill does and the moments to use it",
+            "{{ description }}",
+            "<your words about it>",
+            "No description provided.",
+            "PDF tools skill",
+        ] {
+            assert_eq!(
+                unreadable("pdf-tools", placeholder, true),
+                Some(Unreadable::Placeholder),
+                "{placeholder}"
+            );
+        }
+        for real in
+            ["Reads CSV.", "Todo lists from meeting notes", "<b>Merges</b> PDF files", "Write a résumé"]
+        {
+            assert_eq!(unreadable("pdf-tools", real, true), None, "{real}");
+        }
+        assert_eq!(unreadable("pdf-tools", " > ", true), Some(Unreadable::Empty));
+    }
+
+    #[test]
+    fn other_scripts_need_a_model_that_reads_them() {
+        for text in ["把 PDF 文件合并成一个文档", "Объединяет файлы PDF"] {
+            assert_eq!(unreadable("pdf", text, true), Some(Unreadable::NotEnglish));
+            assert_eq!(unreadable("pdf", text, false), None);
+        }
+        assert_eq!(unreadable("pdf", "Merges many PDF files into one (合并)", true), None);
+    }
+}

@@ -1,0 +1,159 @@
+//! Which model to use, and where it and ONNX Runtime are kept.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::onnx::{self, Pooling};
+use crate::model::{Error, Result};
+
+const DEFAULT_NAME: &str = "all-MiniLM-L6-v2";
+const DEFAULT_REPOSITORY: &str = "Xenova/all-MiniLM-L6-v2";
+const WEIGHTS_IN_A_FOLDER: [&str; 2] = ["model.onnx", "onnx/model.onnx"];
+pub(super) const TOKENIZER_FILES: [&str; 4] =
+    ["tokenizer.json", "config.json", "special_tokens_map.json", "tokenizer_config.json"];
+/// The SHA-256 of each of the default model's files.
+const DEFAULT_HASHES: [(&str, &str); 5] = [
+    ("onnx/model.onnx", "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e"),
+    ("tokenizer.json", "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0"),
+    ("config.json", "7135149f7cffa1a573466c6e4d8423ed73b62fd2332c575bf738a0d033f70df7"),
+    ("special_tokens_map.json", "b6d346be366a7d1d48332dbc9fdf3bf8960b5d879522b7799ddba59e76237ee3"),
+    ("tokenizer_config.json", "9261e7d79b44c8195c1cada2b453e55b00aeb81e907a6664974b4d7776172ab3"),
+];
+
+#[derive(Debug, Clone)]
+pub(super) enum Origin {
+    /// A repository on Hugging Face.
+    Hub(String),
+    Folder(PathBuf),
+}
+
+#[derive(Debug, Clone)]
+pub struct Model {
+    /// For people. It is never a path.
+    pub name: String,
+    pub(super) origin: Origin,
+    pub(super) weights: String,
+    /// Weights that the ONNX file keeps beside itself.
+    pub(super) more_weights: Vec<String>,
+    pub(super) pooling: Pooling,
+    pub(super) hashes: &'static [(&'static str, &'static str)],
+}
+
+impl Default for Model {
+    fn default() -> Self {
+        Self {
+            name: DEFAULT_NAME.into(),
+            origin: Origin::Hub(DEFAULT_REPOSITORY.into()),
+            weights: DEFAULT_HASHES[0].0.into(),
+            more_weights: Vec::new(),
+            pooling: Pooling::MEAN,
+            hashes: &DEFAULT_HASHES,
+        }
+    }
+}
+
+impl Model {
+    /// The model that fastembed knows by `name`, or else the one in `folder`.
+    pub fn choose(name: &str, folder: &Path) -> Result<Self> {
+        let default_names = [DEFAULT_NAME, DEFAULT_REPOSITORY, "AllMiniLML6V2"];
+        if default_names.iter().any(|known| known.eq_ignore_ascii_case(name)) {
+            return Ok(Self::default());
+        }
+        match onnx::known_model(name) {
+            Some(model) => Ok(model),
+            None if folder.is_dir() => Self::in_folder(folder),
+            None => Err(Error::usage(format!(
+                "--model {name}: no such folder, and not one of these models: {DEFAULT_NAME}, {}",
+                onnx::known_names().join(", ")
+            ))),
+        }
+    }
+
+    fn in_folder(folder: &Path) -> Result<Self> {
+        let has = |file: &&str| folder.join(file).is_file();
+        let weights = WEIGHTS_IN_A_FOLDER.into_iter().find(has).unwrap_or(WEIGHTS_IN_A_FOLDER[0]);
+        if let Some(missing) = [weights].into_iter().chain(TOKENIZER_FILES).find(|file| !has(file)) {
+            return Err(Error::usage(format!(
+                "{}: no {missing} here. A model's folder holds model.onnx and {}",
+                folder.display(),
+                TOKENIZER_FILES.join(", ")
+            )));
+        }
+        // Where sentence-transformers records how a model is pooled.
+        let pooling = fs::read(folder.join("1_Pooling/config.json")).unwrap_or_default();
+        let takes_first_token = serde_json::from_slice::<serde_json::Value>(&pooling)
+            .is_ok_and(|pooling| pooling["pooling_mode_cls_token"] == true);
+        let real = folder.canonicalize().unwrap_or_else(|_| folder.into());
+        Ok(Self {
+            name: real.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            origin: Origin::Folder(folder.into()),
+            weights: weights.into(),
+            more_weights: Some(format!("{weights}_data")).into_iter().filter(|file| has(&&**file)).collect(),
+            pooling: if takes_first_token { Pooling::FIRST_TOKEN } else { Pooling::MEAN },
+            hashes: &[],
+        })
+    }
+
+    /// The weights, then [`TOKENIZER_FILES`], then any more weights.
+    pub(super) fn files(&self) -> impl Iterator<Item = &str> {
+        let more = self.more_weights.iter().map(String::as_str);
+        [self.weights.as_str()].into_iter().chain(TOKENIZER_FILES).chain(more)
+    }
+
+    /// Whether `sha256` may be that of `file`. Only the default model is pinned.
+    pub(super) fn admits(&self, file: &str, sha256: &str) -> bool {
+        self.hashes.iter().all(|(pinned, hash)| *pinned != file || *hash == sha256)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct ModelSettings {
+    pub model: Model,
+    /// Holds `models/` and `onnxruntime/`.
+    pub cache_dir: Option<PathBuf>,
+    /// The ONNX Runtime library to use, instead of looking for one.
+    pub runtime: Option<PathBuf>,
+    /// A mirror of Hugging Face.
+    pub endpoint: Option<String>,
+}
+
+impl ModelSettings {
+    pub fn model_dir(&self) -> Result<PathBuf> {
+        match (&self.model.origin, &self.cache_dir) {
+            (Origin::Folder(folder), _) => Ok(folder.clone()),
+            (Origin::Hub(repository), Some(cache)) => {
+                Ok(cache.join("models").join(repository.replace('/', "--")))
+            }
+            (Origin::Hub(_), None) => {
+                Err(Error::unfinished("there is no home folder to keep the model in. Set CATALOG_CACHE_DIR"))
+            }
+        }
+    }
+
+    pub fn has_model(&self) -> bool {
+        self.model_dir().is_ok_and(|dir| self.model.files().all(|file| dir.join(file).is_file()))
+    }
+
+    /// Loads ONNX Runtime, and says which file it came from.
+    pub fn load_runtime(&self) -> Result<PathBuf> {
+        let library = format!("{}onnxruntime{}", std::env::consts::DLL_PREFIX, std::env::consts::DLL_SUFFIX);
+        let (candidates, is_a_guess) = match self.runtime.clone().or_else(|| self.cached_runtime()) {
+            Some(path) => (vec![path], false),
+            None => (vec![format!("{library}.1").into(), library.into()], true),
+        };
+        onnx::load_runtime(&candidates).map_err(|cause| match (&self.runtime, is_a_guess) {
+            (_, true) => Error::unfinished("ONNX Runtime is not installed"),
+            (Some(_), _) => Error::unfinished(format!("ORT_DYLIB_PATH does not name ONNX Runtime: {cause}")),
+            (None, _) => Error::unfinished(format!("ONNX Runtime cannot be loaded: {cause}")),
+        })
+    }
+
+    /// The library inside Microsoft's Python package, which names it after its version.
+    fn cached_runtime(&self) -> Option<PathBuf> {
+        let dir = self.cache_dir.as_ref()?.join("onnxruntime/onnxruntime/capi");
+        let entries = fs::read_dir(dir).ok()?.flatten();
+        let libraries =
+            entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("libonnxruntime."));
+        libraries.map(|entry| entry.path()).max()
+    }
+}
