@@ -62,6 +62,7 @@ type Incoming = ureq::http::Response<ureq::Body>;
 type ReadBody<'a> = dyn FnMut(&mut dyn Read, Option<u64>) -> Result<(), Failure> + 'a;
 
 impl Client {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it builds without AWS-LC")]
     pub fn new(settings: HttpSettings) -> Self {
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
@@ -110,29 +111,33 @@ impl Client {
     fn with_retries(&self, request: &Request, read_body: &mut ReadBody) -> Result<Response, HttpError> {
         let mut failures = 0;
         loop {
-            self.wait_for_turn();
             let mut url = request.url.clone();
+            let turn = *self.not_before.lock().unwrap_or_else(PoisonError::into_inner);
+            if !sleep_until(turn, request.deadline) {
+                return Err(HttpError::new(&url, Failure::Transport("the time ran out".into())));
+            }
             let mut asked_wait = None;
             let failure = match self.try_once(request, &mut url, &mut asked_wait, read_body) {
                 Ok(response) => return Ok(response),
                 Err(failure) => failure,
             };
-            let asks_too_much = asked_wait.is_some_and(|wait| wait > self.settings.longest_wait);
-            if !failure.is_passing() || failures >= self.settings.retries || asks_too_much {
+            let (asked_wait, longest) = (asked_wait.unwrap_or_default(), self.settings.longest_wait);
+            if !failure.is_passing() || asked_wait > longest {
                 return Err(HttpError::new(&url, failure));
             }
-            if let Some(wait) = asked_wait {
-                let mut not_before = self.not_before.lock().unwrap_or_else(PoisonError::into_inner);
-                *not_before = (*not_before).max(Instant::now() + wait);
+            let now = Instant::now();
+            self.hold_back_until(now + asked_wait);
+            let wait = back_off(self.settings.first_wait, failures).clamp(asked_wait, longest);
+            if failures >= self.settings.retries || !sleep_until(now + wait, request.deadline) {
+                return Err(HttpError::new(&url, failure));
             }
-            std::thread::sleep(back_off(self.settings.first_wait, failures).min(self.settings.longest_wait));
             failures += 1;
         }
     }
 
-    fn wait_for_turn(&self) {
-        let not_before = *self.not_before.lock().unwrap_or_else(PoisonError::into_inner);
-        std::thread::sleep(not_before.saturating_duration_since(Instant::now()));
+    fn hold_back_until(&self, time: Instant) {
+        let mut not_before = self.not_before.lock().unwrap_or_else(PoisonError::into_inner);
+        *not_before = time.max(*not_before);
     }
 
     fn try_once(
@@ -210,15 +215,27 @@ impl Client {
         }
         let unsendable = |cause| Failure::Refused(format!("the request cannot be sent: {cause}"));
         match &request.json {
-            Some(json) => self.agent.run(outgoing.method("POST").body(json.as_slice()).map_err(unsendable)?),
-            None => self.agent.run(outgoing.body(()).map_err(unsendable)?),
+            Some(json) => {
+                self.run(outgoing.method("POST").body(json.as_slice()).map_err(unsendable)?, request)
+            }
+            None => self.run(outgoing.body(()).map_err(unsendable)?, request),
         }
-        .map_err(failure_of)
     }
 
-    /// Applies the address guard ahead of a connection that someone else will make.
+    fn run(
+        &self,
+        outgoing: ureq::http::Request<impl ureq::AsSendBody>,
+        request: &Request,
+    ) -> Result<Incoming, Failure> {
+        let Some(deadline) = request.deadline else { return self.agent.run(outgoing).map_err(failure_of) };
+        let left = deadline.saturating_duration_since(Instant::now()).min(self.settings.timeout);
+        self.agent
+            .run(self.agent.configure_request(outgoing).timeout_global(Some(left)).build())
+            .map_err(failure_of)
+    }
+
     /// A name that does not resolve here passes: behind a proxy, none may.
-    pub fn check_address(&self, url: &Url) -> Result<(), Failure> {
+    fn check_address(&self, url: &Url) -> Result<(), Failure> {
         if self.guard.is_open() {
             return Ok(());
         }
@@ -227,6 +244,16 @@ impl Client {
         let addresses: Vec<IpAddr> = found.map(|address| address.ip()).collect();
         self.guard.admit(host, port, &addresses).map_err(Failure::Refused)
     }
+}
+
+/// Returns false, at once, if `time` is not before the deadline.
+fn sleep_until(time: Instant, deadline: Option<Instant>) -> bool {
+    let now = Instant::now();
+    let is_in_time = deadline.is_none_or(|deadline| time.max(now) < deadline);
+    if is_in_time {
+        std::thread::sleep(time.saturating_duration_since(now));
+    }
+    is_in_time
 }
 
 /// Checks addresses as they are resolved, so that no second look-up can give another answer.

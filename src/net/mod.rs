@@ -2,6 +2,7 @@
 
 pub mod chat;
 mod failure;
+pub mod git;
 mod guard;
 mod http;
 mod request;

@@ -1,5 +1,7 @@
 //! What is asked of a server, and what it answers.
 
+use std::time::Instant;
+
 use serde::de::DeserializeOwned;
 use url::Url;
 
@@ -65,11 +67,19 @@ pub struct Request {
     pub(super) token: Option<Token>,
     pub(super) validators: Validators,
     pub(super) limit: u64,
+    pub(super) deadline: Option<Instant>,
 }
 
 impl Request {
     pub fn get(url: Url) -> Self {
-        Self { url, json: None, token: None, validators: Validators::default(), limit: DEFAULT_LIMIT }
+        Self {
+            url,
+            json: None,
+            token: None,
+            validators: Validators::default(),
+            limit: DEFAULT_LIMIT,
+            deadline: None,
+        }
     }
 
     pub fn post_json(url: Url, body: &serde_json::Value) -> Self {
@@ -83,6 +93,11 @@ impl Request {
     /// The most bytes that the reply may hold once decompressed.
     pub fn limit(self, limit: u64) -> Self {
         Self { limit, ..self }
+    }
+
+    /// No try, and no wait between tries, runs past this.
+    pub fn deadline(self, at: Instant) -> Self {
+        Self { deadline: Some(at), ..self }
     }
 
     /// Makes the request conditional: see [`Response::is_unchanged`].
