@@ -1,5 +1,25 @@
-//! Lift and its intervals.
+//! Does a skill help? Scores in, and lift with honest intervals out.
 
+mod import;
+mod link;
+mod parquet_file;
 mod scores_file;
+mod settings;
+mod stats;
+mod stored;
+mod weighing;
 
+pub use import::{ImportSettings, ImportTotals, Input, read_scores};
 pub use scores_file::{SCORES_FILE, write_scores_file};
+pub use settings::{ClusterBy, GroupBy, Method, Settings};
+pub use stats::summarise_rows;
+pub use stored::{LiftJob, LiftSummary, lift_of_skill, stored_scores, summarise_store, update_store};
+pub use weighing::{Weighing, lift_shown, weigh};
+
+/// The dimension of scores that name none.
+const OVERALL: &str = "overall";
+
+/// Drops the noise of binary fractions, so that 0.57 of 100 is 57.
+fn rounded(number: f64) -> f64 {
+    (number * 1e9).round() / 1e9 + 0.0
+}

@@ -1,0 +1,203 @@
+//! `catalog lift`.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use crate::cli::{Context, Reply, Status};
+use crate::disk::write_atomically;
+use crate::lift::{
+    ClusterBy, GroupBy, ImportSettings, Input, LiftJob, LiftSummary, Method, Settings, update_store,
+};
+use crate::model::{Error, Observer, Result};
+use crate::report::lift::{forest_svg_file, lift_text, rows_to_show};
+use crate::report::style::{BOLD, DIM, counted, thousands};
+use crate::store::StoreWriter;
+
+const EXAMPLES: &str = "\
+Examples:
+  catalog lift benchmarks.json                   one pooled row for each dimension
+  catalog lift registry/ --cluster component     find every result under a folder
+  catalog lift scores.csv --scale 1 --by skill   a decision for each skill, ranked
+  catalog lift --by agent --plot lift.svg        regroup what the store holds";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// benchmarks.json, BENCHMARK.md, SkillEvaluator results, Harbor jobs, `eval run` output, a CSV,
+    /// JSON Lines or Parquet table, or a folder to search [default: the scores in the store]
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// Give a row for each skill, component, agent or model
+    #[arg(long, value_delimiter = ',', value_name = "FIELD,...")]
+    by: Vec<GroupBy>,
+    /// What is independent: skill, component or case. For one skill, always its cases [default: skill]
+    #[arg(long, value_name = "UNIT")]
+    cluster: Option<ClusterBy>,
+    /// The level of the intervals [default: 0.95]
+    #[arg(long, value_name = "LEVEL")]
+    confidence: Option<f64>,
+    /// cr2, cr1 or bootstrap [default: cr2]
+    #[arg(long)]
+    method: Option<Method>,
+    /// The bootstrap's seed [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// How many times the bootstrap resamples [default: 2000]
+    #[arg(long, value_name = "N")]
+    resamples: Option<usize>,
+    /// The k of pass@k [default: every attempt]
+    #[arg(long, value_name = "K")]
+    pass_k: Option<u32>,
+    /// The points at which an attempt passes [default: 50]
+    #[arg(long, value_name = "POINTS")]
+    pass_threshold: Option<f64>,
+    /// The full score in a table: 1, 100 or another. Needed when no score is above 1
+    #[arg(long, value_name = "FULL", value_parser = parse_scale)]
+    scale: Option<f64>,
+    /// Drop the scores that an earlier table of the same name put in the store
+    #[arg(long, requires = "inputs")]
+    replace: bool,
+    /// Write the forest plot as SVG
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    /// Show every row of a long ranking
+    #[arg(long)]
+    all: bool,
+}
+
+/// The `[lift]` section of `catalog.toml`.
+#[derive(Default, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LiftConfig {
+    cluster: Option<ClusterBy>,
+    confidence: Option<f64>,
+    method: Option<Method>,
+    seed: Option<u64>,
+    resamples: Option<usize>,
+    pass_k: Option<u32>,
+    pass_threshold: Option<f64>,
+}
+
+impl LiftConfig {
+    /// `base`, with what this gives laid over it.
+    pub(super) fn over(&self, base: Settings) -> Settings {
+        Settings {
+            cluster: self.cluster.unwrap_or(base.cluster),
+            confidence: self.confidence.unwrap_or(base.confidence),
+            method: self.method.unwrap_or(base.method),
+            seed: self.seed.unwrap_or(base.seed),
+            resamples: self.resamples.unwrap_or(base.resamples),
+            pass_k: self.pass_k.or(base.pass_k),
+            pass_threshold: self.pass_threshold.unwrap_or(base.pass_threshold),
+            ..base
+        }
+    }
+}
+
+/// `1` or `0-1`, `100` or `0-100`.
+pub(super) fn parse_scale(text: &str) -> Result<f64, String> {
+    let full = text.strip_prefix("0-").unwrap_or(text).parse().ok();
+    full.filter(|full: &f64| full.is_finite() && *full > 0.0)
+        .ok_or("give the full score, such as 1 or 100".into())
+}
+
+impl Args {
+    /// Only a folder can be someone else's registry.
+    pub fn checked_paths(&self) -> Vec<PathBuf> {
+        self.inputs.iter().map(|typed| input(typed).path).filter(|path| path.is_dir()).collect()
+    }
+
+    fn settings(&self, context: &Context) -> Result<Settings> {
+        let Self { cluster, confidence, method, seed, resamples, pass_k, pass_threshold, .. } = *self;
+        let flags = LiftConfig { cluster, confidence, method, seed, resamples, pass_k, pass_threshold };
+        flags
+            .over(context.config.lift.over(Settings { by: self.by.clone(), ..Settings::default() }))
+            .checked()
+    }
+}
+
+/// A path, or `NAME=PATH` as `scan` takes it.
+fn input(typed: &Path) -> Input {
+    match typed.to_str().and_then(|text| text.split_once('=')) {
+        Some((name, path)) if !typed.exists() && !name.is_empty() && !name.contains('/') => {
+            Input { name: Some(name.into()), path: path.into() }
+        }
+        _ => Input { name: None, path: typed.into() },
+    }
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<Reply> {
+    let groupings = [args.settings(context)?];
+    let inputs: Vec<Input> = args.inputs.iter().map(|typed| input(typed)).collect();
+    let no_scores = || {
+        let store = context.store_dir.display();
+        Error::usage(format!(
+            "{store}: no scores are stored here. Name a file or folder: `catalog lift INPUT`"
+        ))
+    };
+    if inputs.is_empty() && !context.store_dir.exists() {
+        return Err(no_scores());
+    }
+    if let Some(absent) = inputs.iter().find(|input| !input.path.exists()) {
+        return Err(Error::usage(format!("{}: no such file or folder", absent.path.display())));
+    }
+    let import = ImportSettings { scale: args.scale, replace: args.replace, allow_empty: false };
+    let job = LiftJob { inputs: &inputs, import, groupings: &groupings, reports_inputs_only: true };
+    let summary = update_store(&context.write_store()?, &job, context.console)?;
+    if summary.rows == 0 {
+        return Err(no_scores());
+    }
+    if let Some(path) = &args.plot {
+        let plot = forest_svg_file(&rows_to_show(&summary.lift, args.all));
+        write_atomically(path, plot.as_bytes()).map_err(Error::usage)?;
+        context.console.note(&format!("wrote {}", path.display()));
+    }
+    context.reply(Status::Done, &summary, || text(&summary, args))
+}
+
+/// The night's lift: imports what the roots hold, if anything, and summarises the whole store
+/// both pooled and by skill. Each root comes with the name of its source.
+pub fn lift_stage(
+    context: &Context,
+    store: &StoreWriter,
+    roots: &[(String, PathBuf)],
+) -> Result<LiftSummary> {
+    let pooled = context.config.lift.over(Settings::default()).checked()?;
+    let groupings = [pooled.clone(), Settings { by: vec![GroupBy::Skill], ..pooled }];
+    let inputs: Vec<Input> =
+        roots.iter().map(|(name, root)| Input { name: Some(name.clone()), path: root.clone() }).collect();
+    let import = ImportSettings { allow_empty: true, ..ImportSettings::default() };
+    let job = LiftJob { inputs: &inputs, import, groupings: &groupings, reports_inputs_only: false };
+    update_store(store, &job, context.console)
+}
+
+fn text(summary: &LiftSummary, args: &Args) -> String {
+    let (skills, rows) = (counted(summary.skills, "skill"), counted(summary.rows, "score row"));
+    let mut out = format!("{BOLD}Lift in points: {skills}, {rows}{BOLD:#}\n\n");
+    out += &lift_text(&summary.lift, args.all);
+    let import = &summary.import;
+    for (count, noun, fact) in [
+        (summary.unpaired_rows, "unpaired row", "left out: the case has no score in one arm"),
+        (
+            import.incomplete_rows.saturating_sub(summary.unpaired_rows),
+            "row",
+            "with a failed or missing trial; the case's other attempts count",
+        ),
+        (import.duplicate_rows, "row", "found in two places and counted once"),
+        (import.skipped_sources, "file", "could not be read"),
+        (summary.linked_skills, "skill", "linked to scanned ones by skill_id"),
+        (summary.stored_rows - summary.rows, "other row", "in the store; `catalog lift` alone covers all"),
+    ] {
+        if count > 0 {
+            let _ = writeln!(out, "{} {fact}.", counted(count, noun));
+        }
+    }
+    if summary.skills > 1 && !args.by.contains(&GroupBy::Skill) {
+        let _ = writeln!(
+            out,
+            "{DIM}--by skill decides and ranks each of the {}.{DIM:#}",
+            thousands(summary.skills)
+        );
+    }
+    out
+}

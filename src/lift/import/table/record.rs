@@ -1,0 +1,150 @@
+//! One row of a table as a `scores` row.
+
+use super::header::{Field, Header, Record, squeezed};
+use crate::lift::OVERALL;
+use crate::lift::import::cell::{Cell, Written, agent_name};
+use crate::model::{Granularity, ScoreRow};
+
+const BASELINE_ARMS: [&str; 10] =
+    ["baseline", "base", "without", "withoutskill", "noskill", "control", "off", "false", "no", "0"];
+const SKILL_ARMS: [&str; 10] =
+    ["withskill", "with", "skill", "treatment", "candidate", "evolved", "on", "true", "yes", "1"];
+/// Other sources spell these in more than one way. Any other agent's name is kept as typed.
+const KNOWN_AGENTS: [&str; 3] = ["claude-code", "codex", "hermes"];
+const SUMMARY_ROWS: [&str; 5] = ["total", "totals", "grand total", "average", "mean"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Arm {
+    Baseline,
+    WithSkill,
+}
+
+pub struct Parsed {
+    pub row: ScoreRow,
+    /// In the long form, the one arm that the row holds.
+    pub arm: Option<Arm>,
+    /// Each arm's score, if it was a number whose scale the cell does not show.
+    pub bare: [Option<f64>; 2],
+    pub has_unread_date: bool,
+}
+
+pub struct RecordReader {
+    is_long: bool,
+    scale: f64,
+    decimal_mark: Option<char>,
+}
+
+/// Whether this is a spreadsheet's closing row of totals.
+pub fn is_summary(record: &Record) -> bool {
+    let is_named_so = |field| match record.get(field) {
+        Cell::Text(text) => {
+            SUMMARY_ROWS.iter().any(|word| word.eq_ignore_ascii_case(text.trim().trim_end_matches(':')))
+        }
+        _ => false,
+    };
+    let labels =
+        [Field::Skill, Field::CaseId, Field::Agent, Field::Component, Field::EvaluationId, Field::Dimension];
+    labels.into_iter().any(is_named_so)
+        && labels.into_iter().filter(|field| !record.get(*field).is_missing()).count() == 1
+}
+
+impl RecordReader {
+    pub fn new(header: &Header, scale: f64, decimal_mark: Option<char>) -> Self {
+        Self { is_long: header.is_long(), scale, decimal_mark }
+    }
+
+    pub fn read(&self, record: &Record) -> Result<Parsed, String> {
+        let label = |field| in_column(field, record.get(field).label());
+        let optional = |field| if record.get(field).is_missing() { Ok(None) } else { label(field) };
+        let arm = self.is_long.then(|| read_arm(record.get(Field::Arm))).transpose()?;
+        // In the long form a row's one score, token count and time belong to its arm.
+        let fields_of = |wide: [Field; 2], long| match arm {
+            None => wide.map(Some),
+            Some(Arm::Baseline) => [Some(long), None],
+            Some(Arm::WithSkill) => [None, Some(long)],
+        };
+        let [before, after] =
+            fields_of([Field::Baseline, Field::WithSkill], Field::Score).map(|it| self.score(record, it));
+        let ((baseline, bare_before), (with_skill, bare_after)) = (before?, after?);
+        let [baseline_tokens, with_skill_tokens] =
+            fields_of([Field::BaselineTokens, Field::WithSkillTokens], Field::Tokens)
+                .map(|it| self.count(record, it));
+        let [baseline_seconds, with_skill_seconds] =
+            fields_of([Field::BaselineSeconds, Field::WithSkillSeconds], Field::Seconds)
+                .map(|field| self.amount(record, field, false));
+
+        let (case_id, n_cases) = (optional(Field::CaseId)?, self.count(record, Some(Field::NCases))?);
+        let granularity = match optional(Field::Granularity)? {
+            Some(given) => {
+                in_column(Field::Granularity, given.parse().map_err(|_| "give trial or aggregate".into()))?
+            }
+            None if case_id.is_none() && n_cases.is_some_and(|cases| cases > 1) => Granularity::Aggregate,
+            None => Granularity::Trial,
+        };
+        let date = record.get(Field::EvaluatedAt);
+        let row = ScoreRow {
+            evaluation_id: optional(Field::EvaluationId)?.unwrap_or_default(),
+            granularity,
+            skill: label(Field::Skill)?.ok_or("`skill` is empty")?,
+            skill_id: optional(Field::SkillId)?,
+            skill_digest: optional(Field::SkillDigest)?,
+            component: optional(Field::Component)?,
+            agent: optional(Field::Agent)?.map(known_spelling),
+            model: optional(Field::Model)?,
+            dimension: optional(Field::Dimension)?.map_or(OVERALL.into(), |name| name.to_lowercase()),
+            case_id,
+            attempt: self.count(record, Some(Field::Attempt))?,
+            n_cases,
+            baseline,
+            with_skill,
+            baseline_tokens: baseline_tokens?,
+            with_skill_tokens: with_skill_tokens?,
+            baseline_seconds: baseline_seconds?,
+            with_skill_seconds: with_skill_seconds?,
+            evaluated_at: date.time(),
+            origin: optional(Field::Origin)?,
+        };
+        let has_unread_date = row.evaluated_at.is_none() && !date.is_missing();
+        Ok(Parsed { row, arm, bare: [bare_before, bare_after], has_unread_date })
+    }
+
+    /// The points, and the number as written if it was bare.
+    fn score(&self, record: &Record, field: Option<Field>) -> Result<(Option<f64>, Option<f64>), String> {
+        let Some(field) = field else { return Ok((None, None)) };
+        let Some(written) = in_column(field, record.get(field).score())? else { return Ok((None, None)) };
+        let bare = if let Written::Bare(number) = written { Some(number) } else { None };
+        Ok((Some(in_column(field, written.points(self.scale))?), bare))
+    }
+
+    fn count(&self, record: &Record, field: Option<Field>) -> Result<Option<i64>, String> {
+        Ok(self.amount(record, field, true)?.map(|amount| amount.round() as i64))
+    }
+
+    /// Where the file shows no decimal mark, `1.250` is a thousand and more only in a count.
+    fn amount(&self, record: &Record, field: Option<Field>, is_count: bool) -> Result<Option<f64>, String> {
+        let Some(field) = field else { return Ok(None) };
+        let cell = record.get(field);
+        let amount = cell.number(|mark| self.decimal_mark.map_or(is_count, |decimal| decimal != mark));
+        let is_negative = amount.as_ref().is_ok_and(|amount| amount.is_some_and(|amount| amount < 0.0));
+        in_column(field, if is_negative { Err(cell.is_not("zero or more")) } else { amount })
+    }
+}
+
+fn in_column<T>(field: Field, read: Result<T, String>) -> Result<T, String> {
+    read.map_err(|cause| format!("`{field}`: {cause}"))
+}
+
+fn known_spelling(agent: String) -> String {
+    if !agent.contains(|c: char| c.is_uppercase() || c == ' ') {
+        return agent;
+    }
+    Some(agent_name(&agent)).filter(|name| KNOWN_AGENTS.contains(&name.as_str())).unwrap_or(agent)
+}
+
+fn read_arm(cell: Cell) -> Result<Arm, String> {
+    match squeezed(&cell.label().ok().flatten().unwrap_or_default()).as_str() {
+        name if BASELINE_ARMS.contains(&name) => Ok(Arm::Baseline),
+        name if SKILL_ARMS.contains(&name) => Ok(Arm::WithSkill),
+        _ => in_column(Field::Arm, Err(cell.is_not("baseline or with_skill"))),
+    }
+}
