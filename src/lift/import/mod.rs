@@ -68,7 +68,7 @@ pub struct Imported {
     /// Each row's key, and the number of the source that gave it.
     keys: HashMap<RowKey, u32>,
     evaluations: HashSet<String>,
-    /// Stored rows of means whose trials have now arrived.
+    /// Stored evaluations that are replaced whole, not row by row.
     superseded: HashSet<String>,
     table_origins: HashSet<String>,
 }

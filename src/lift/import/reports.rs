@@ -51,7 +51,7 @@ pub struct Reports {
 pub struct Reconciled {
     pub evaluations: Vec<Vec<ScoreRow>>,
     pub duplicate_rows: u64,
-    /// The ids of stored means that the trials now stand for.
+    /// The ids of stored evaluations that these replace whole.
     pub superseded: HashSet<String>,
 }
 
@@ -132,6 +132,7 @@ impl Reconciled {
     ) {
         let (stored_means, stored_trials): (Vec<_>, Vec<_>) =
             stored.into_iter().partition(|rows| rows[0].granularity == Granularity::Aggregate);
+        self.superseded.extend(means.iter().chain(&trials).map(|rows| rows[0].evaluation_id.clone()));
         for old in stored_means.iter().chain(&stored_trials) {
             let same = means
                 .iter_mut()
