@@ -37,7 +37,7 @@ impl Condition {
                 Some(Verdict::Incomplete) | None => skill.max_harm >= Some(Severity::High),
                 Some(Verdict::Safe) => false,
             },
-            Self::Invalid => skill.valid == Some(false),
+            Self::Invalid => skill.spec_errors > 0,
             Self::Critical => at_least(Severity::Critical),
             Self::High => at_least(Severity::High),
             Self::Medium => at_least(Severity::Medium),
@@ -54,6 +54,11 @@ impl Condition {
 pub struct FailOn(pub Vec<Condition>);
 
 impl FailOn {
+    /// What `validate` fails on unless it is told otherwise.
+    pub fn for_validation() -> Self {
+        Self(vec![Condition::Invalid, Condition::High])
+    }
+
     pub fn has(&self, condition: Condition) -> bool {
         self.0.contains(&condition)
     }
@@ -64,10 +69,11 @@ impl FailOn {
 
     /// Whether the skill would pass only because something went unread or unchecked.
     pub fn lacks_evidence(&self, skill: &SkillRow) -> bool {
-        self.0.iter().any(|condition| match condition {
-            Condition::Dangerous | Condition::Caution => !skill.complete || skill.verdict.is_none(),
-            other => other.is_about_one_skill() && !skill.complete,
-        })
+        !skill.is_excluded()
+            && self.0.iter().any(|condition| match condition {
+                Condition::Dangerous | Condition::Caution => !skill.complete || skill.verdict.is_none(),
+                other => other.is_about_one_skill() && !skill.complete,
+            })
     }
 }
 

@@ -11,6 +11,8 @@ mod lift_rows;
 mod observer;
 mod row;
 mod run_rows;
+mod source_rows;
+mod totals;
 
 pub use change_rows::*;
 pub use dedupe_rows::*;
@@ -24,3 +26,5 @@ pub use observer::{Observer, Silent};
 pub(crate) use row::row;
 pub use row::{Row, Table};
 pub use run_rows::*;
+pub use source_rows::*;
+pub use totals::*;

@@ -64,6 +64,20 @@ row! {
         max_harm: Option<Severity>,
         /// The SKILL.md's own digest, and its key in `content/`.
         skill_md_digest: Option<String>,
+        /// Findings that make the skill invalid, less those that the operator has accepted.
+        spec_errors: i64,
+        origin: Option<String>,
+        revision: Option<String>,
+        installs: Option<i64>,
+        /// Its source failed, so this is an earlier night's copy.
+        stale: bool,
+    }
+}
+
+impl SkillRow {
+    /// Whether the operator excluded its SKILL.md, so that nobody expects a verdict.
+    pub fn is_excluded(&self) -> bool {
+        self.complete && self.skill_md_digest.is_none()
     }
 }
 
@@ -96,6 +110,8 @@ row! {
         context: Option<String>,
         /// The host that the finding is about, if any.
         host: Option<String>,
+        /// Where in `excerpt` the hit starts, in characters from 1.
+        excerpt_col: Option<i64>,
     }
 }
 
@@ -118,9 +134,40 @@ pub struct SkillReport {
     pub files: Vec<FileRow>,
 }
 
+impl SkillReport {
+    /// One line on why the verdict is not `safe`.
+    pub fn cause_of_verdict(&self) -> String {
+        let harmful =
+            self.findings.iter().filter(|finding| finding.check_id.judges_harm() && !finding.suppressed);
+        let worst = harmful
+            .rev()
+            .max_by_key(|finding| finding.severity)
+            .filter(|worst| Some(worst.severity) == self.skill.max_harm);
+        let unread = self
+            .checks
+            .iter()
+            .filter(|check| check.status != CheckStatus::Skipped)
+            .find_map(|check| check.reason.clone());
+        let cause = match self.skill.verdict {
+            Some(Verdict::Incomplete) => unread,
+            _ => worst.map(|finding| format!("{} at {}", finding.rule, finding.location())),
+        };
+        cause.unwrap_or_else(|| "a skill nested in it".into())
+    }
+}
+
+impl FindingRow {
+    /// `file:line`, or as much of it as is known.
+    pub fn location(&self) -> String {
+        let file = self.file.as_deref().unwrap_or(".");
+        self.line.map_or_else(|| file.into(), |line| format!("{file}:{line}"))
+    }
+}
+
 /// The rule whose findings give the place of each host in `sends_to`.
 pub const SENDS_DATA_RULE: &str = "security/sends-data";
 /// The rule whose findings give the places behind [`CREDENTIALS_CAPABILITY`].
 pub const READS_CREDENTIALS_RULE: &str = "security/reads-credentials";
+pub const BROKEN_LINK_RULE: &str = "schema/broken-link";
 /// Held by a skill that reads a credential store or the whole environment.
 pub const CREDENTIALS_CAPABILITY: &str = "credentials";

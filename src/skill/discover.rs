@@ -44,7 +44,7 @@ pub struct FoundSkill {
 
 #[derive(Debug, Default)]
 pub struct Discovery {
-    /// In a fixed order, each nested skill after its parent.
+    /// In order of `path`, folder by folder, so each nested skill follows its parent.
     pub skills: Vec<FoundSkill>,
     /// Folders outside any skill that could not be listed, so may hide skills, and why.
     pub unlisted: Vec<(String, String)>,
@@ -127,6 +127,7 @@ impl Walk<'_> {
                 }
             }
         }
+        discovery.skills.sort_by(|a, b| parts(&a.path).cmp(parts(&b.path)));
         Ok(discovery)
     }
 
@@ -181,6 +182,10 @@ impl Walk<'_> {
         }
         found
     }
+}
+
+fn parts(path: &str) -> impl Iterator<Item = &str> {
+    path.split('/').filter(|part| *part != ".")
 }
 
 fn list(dir: &Path, depth: usize) -> std::io::Result<Vec<(OsString, FileType)>> {

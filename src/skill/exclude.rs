@@ -25,7 +25,9 @@ impl Excludes {
         Ok(Self { set: set.build().map_err(Error::usage)?, globs })
     }
 
-    pub fn covers(&self, from_root: &Path) -> bool {
-        !self.set.is_empty() && from_root.ancestors().any(|path| path != "" && self.set.is_match(path))
+    pub fn covers(&self, skill_path: &str, file: &Path) -> bool {
+        let skill_path = Path::new(if skill_path == "." { "" } else { skill_path });
+        !self.set.is_empty()
+            && skill_path.join(file).ancestors().any(|path| path != "" && self.set.is_match(path))
     }
 }

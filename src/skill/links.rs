@@ -15,6 +15,15 @@ pub enum LinkTarget {
     Outside,
 }
 
+impl LinkTarget {
+    pub fn inside(self) -> Option<PathBuf> {
+        match self {
+            Self::Inside(real) => Some(real),
+            Self::Nowhere | Self::Outside => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Link {
     /// What the link holds.

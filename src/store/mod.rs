@@ -3,6 +3,7 @@
 mod content;
 mod layout;
 mod pack;
+mod roots;
 mod run;
 mod table;
 mod views;

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use super::table::table_path;
 use super::{TableReader, TableWriter, read_table, write_table};
-use crate::model::{Result, Row, Table};
+use crate::model::{AtPath, Result, Row, RunRow, Table};
 
 const ID_FORMAT: &str = "%Y%m%dT%H%M%S%.6fZ";
 
@@ -21,6 +21,10 @@ pub struct Run {
 impl Run {
     pub fn read<T: Table>(&self) -> Result<Vec<T>> {
         read_table(&self.dir)
+    }
+
+    pub fn row(&self) -> Result<RunRow> {
+        self.read()?.pop().ok_or("the run has no row").at(&table_path::<RunRow>(&self.dir))
     }
 
     /// Streams table `T` as rows of `R`, which may be `T` or a row with fewer columns.

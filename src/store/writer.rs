@@ -15,7 +15,7 @@ use super::{Run, StagedRun, Store, TableWriter, write_table};
 use crate::disk::{FileLock, create_private_dir, replace_dir, replace_link, sync_dir, write_atomically};
 use crate::model::{
     AtPath, ChangeRow, CheckRow, ClusterRow, DuplicateRow, Error, FileRow, FindingRow, LiftRow, Observer,
-    Result, RuleRow, RunRow, ScoreRow, SkillRow,
+    Result, RuleRow, RunRow, ScoreRow, SkillRow, SourceRow,
 };
 
 const LOCK: &str = ".lock";
@@ -48,9 +48,8 @@ impl StoreWriter {
         let writer = Self { store, _lock: lock };
 
         let staging = writer.staging_dir();
-        if staging.exists() {
-            fs::remove_dir_all(&staging).at(&staging)?;
-        }
+        // A child of a killed run may still be writing there; what is left goes next time.
+        let _ = fs::remove_dir_all(&staging);
         for dir in
             [staging, writer.mirror_dir(), writer.content_dir(), writer.index_dir(), writer.cache_dir()]
         {
@@ -129,6 +128,7 @@ impl StoreWriter {
             let dir = &runs.join(EMPTY_RUN);
             fs::create_dir(dir).at(dir)?;
             write_table::<RunRow>(dir, run_id, &[])?;
+            write_table::<SourceRow>(dir, run_id, &[])?;
             write_table::<RuleRow>(dir, run_id, &[])?;
             write_table::<SkillRow>(dir, run_id, &[])?;
             write_table::<FileRow>(dir, run_id, &[])?;

@@ -2,11 +2,17 @@
 
 mod decode;
 mod inert;
+mod lines;
+pub mod markdown;
 mod redact;
+mod runs;
 mod tokens;
+pub mod unmask;
 pub mod words;
 
 pub use decode::{decode, looks_binary};
 pub use inert::{inert_json, inert_line, inert_lines, is_invisible, shorten};
-pub use redact::{Redacted, redact, redact_paths_and_logins};
+pub use lines::{Locator, line_around};
+pub use redact::{MASK, Redacted, looks_random, mask, redact, redact_paths_and_logins};
+pub use runs::long_runs;
 pub use tokens::estimate_tokens;

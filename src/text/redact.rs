@@ -6,12 +6,14 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::inert_line;
+use super::{inert_line, long_runs, shorten};
 use crate::model::column::{Column, text_array, text_cell};
 
-const MASK: &str = "[redacted]";
+pub const MASK: &str = "[redacted]";
 /// Shorter runs are too often words or identifiers.
 const SHORTEST_TOKEN: usize = 16;
+/// Enough of a token to tell its kind.
+const SHOWN_BYTES: usize = 4;
 
 /// One line of a skill's text that is safe to publish. Only this module makes one.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -21,6 +23,15 @@ pub struct Redacted(String);
 impl Redacted {
     pub fn new(text: &str) -> Self {
         Self(inert_line(&redact(text)).into_owned())
+    }
+
+    /// Cuts after masking: a secret that was cut first might not be recognised.
+    pub fn shortened(text: &str, limit: usize) -> Self {
+        Self(shorten(&inert_line(&redact(text)), limit).into_owned())
+    }
+
+    pub fn into_string(self) -> String {
+        self.0
     }
 
     pub fn as_str(&self) -> &str {
@@ -48,31 +59,84 @@ impl Column for Redacted {
     }
 }
 
+fn caseless(pattern: &str) -> Regex {
+    RegexBuilder::new(pattern).unicode(false).case_insensitive(true).build().expect("a fixed pattern")
+}
+
 /// Each alternative's one group is the part to mask.
-static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
-    let alternatives = [
-        r#"://[^\s/:@"']*:([^\s/@"']+)@"#,
-        r#"(?:passw(?:or)?d|pwd|secret|token|api[_-]?key|access[_-]?key)\w*["']?\s*[:=]\s*["']?([^\s"'$<{(\[`][^\s"'`]{5,})"#,
-        r#"(?:/home/|/users/|[a-z]:\\+users\\+)([\w.-]+)"#,
-    ];
-    let pattern = alternatives.join("|");
-    RegexBuilder::new(&pattern).unicode(false).case_insensitive(true).build().expect("a fixed pattern")
+static PATHS_AND_LOGINS: LazyLock<Regex> = LazyLock::new(|| {
+    caseless(r#"://[^\s/:@"']*:([^\s/"']+)@|(?:/home/|/users/|:\\+users\\+)([\w-][\w.-]*)"#)
+});
+
+static LABELLED_VALUES: LazyLock<Regex> = LazyLock::new(|| {
+    caseless(
+        r#"(?:passw(?:or)?d|pwd|secret|token|[_-]key|apikey|accountkey)\w{0,20}\\?["']?\s{0,8}[:=]\s{0,8}\\?["']?([^\s"'$<{(\[`\\][^\s"'`]{7,})"#,
+    )
 });
 
 /// Masks home folders and passwords in URLs: enough for our own messages, which name files.
 pub fn redact_paths_and_logins(text: &str) -> Cow<'_, str> {
-    mask(text, Vec::new())
+    mask(text, groups(&PATHS_AND_LOGINS, text).collect())
 }
 
 /// Masks secrets and home folders, and changes nothing else.
 pub fn redact(text: &str) -> Cow<'_, str> {
-    mask(text, random_tokens(text.as_bytes()))
+    let bytes = text.as_bytes();
+    let tokens = long_runs(bytes, SHORTEST_TOKEN, |byte| {
+        byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'_' | b'-')
+    });
+    let mut spans: Vec<_> = tokens
+        .filter(|run| looks_random(&bytes[run.clone()]))
+        .map(|run| run.start + SHOWN_BYTES..run.end)
+        .collect();
+    if memchr::memchr2(b'/', b'\\', bytes).is_some() {
+        spans.extend(groups(&PATHS_AND_LOGINS, text));
+    }
+    if memchr::memchr2(b':', b'=', bytes).is_some() {
+        spans.extend(groups(&LABELLED_VALUES, text).filter(|value| could_be_password(&text[value.clone()])));
+    }
+    mask(text, spans)
 }
 
-fn mask(text: &str, mut spans: Vec<Range<usize>>) -> Cow<'_, str> {
-    for found in LABELLED.captures_iter(text.as_bytes()) {
-        spans.extend(found.iter().skip(1).flatten().map(|group| group.range()));
-    }
+fn groups<'a>(regex: &'a Regex, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+    // Captures cost an allocation, so look for a match first.
+    let captures = regex.is_match(text.as_bytes()).then(|| regex.captures_iter(text.as_bytes()));
+    let groups = captures.into_iter().flatten().filter_map(|found| found.iter().skip(1).flatten().next());
+    groups.map(|group| text.floor_char_boundary(group.start())..text.ceil_char_boundary(group.end()))
+}
+
+/// Words, numbers, links and code that reads a value from elsewhere are not passwords.
+fn could_be_password(value: &str) -> bool {
+    let has = |test: fn(&u8) -> bool| value.as_bytes().iter().any(test);
+    let is_mixed =
+        has(u8::is_ascii_digit) || has(|byte| b"!@#%^&*".contains(byte)) || looks_random(value.as_bytes());
+    value.is_ascii() && has(u8::is_ascii_alphabetic) && is_mixed && !value.contains("://")
+}
+
+/// Whether a run looks drawn at random rather than written as words.
+pub fn looks_random(token: &[u8]) -> bool {
+    let switches = |text: &[u8]| {
+        let is_switch = |pair: &&[u8]| match (pair[0], pair[1]) {
+            (b'0'..=b'9', next) => next.is_ascii_alphabetic(),
+            (b'a'..=b'z', next) => next.is_ascii_digit() || next.is_ascii_uppercase(),
+            (b'A'..=b'Z', next) => next.is_ascii_digit(),
+            _ => false,
+        };
+        text.windows(2).filter(is_switch).count()
+    };
+    let is_random_part = |part: &[u8]| {
+        let capitals = part.iter().filter(|byte| byte.is_ascii_uppercase()).count();
+        let has_digits = part.iter().filter(|byte| byte.is_ascii_digit()).count() >= 2;
+        // No word is this long; names in camel case have few capitals and fewer digits.
+        (part.len() >= 20 && (capitals == 0 || capitals * 3 >= part.len()))
+            || (part.len() >= SHORTEST_TOKEN && has_digits && switches(part) >= 3)
+    };
+    switches(token) * 4 >= token.len()
+        || token.split(|byte| !byte.is_ascii_alphanumeric()).any(is_random_part)
+}
+
+/// Replaces each span, which may overlap others, with [`MASK`].
+pub fn mask(text: &str, mut spans: Vec<Range<usize>>) -> Cow<'_, str> {
     if spans.is_empty() {
         return Cow::Borrowed(text);
     }
@@ -81,24 +145,37 @@ fn mask(text: &str, mut spans: Vec<Range<usize>>) -> Cow<'_, str> {
     let mut copied = 0;
     for span in spans {
         if span.start >= copied {
-            masked.push_str(&text[copied..text.floor_char_boundary(span.start)]);
-            masked.push_str(MASK);
+            masked.extend([&text[copied..span.start], MASK]);
         }
-        copied = copied.max(text.ceil_char_boundary(span.end));
+        copied = copied.max(span.end);
     }
     masked.push_str(&text[copied..]);
     Cow::Owned(masked)
 }
 
-fn random_tokens(text: &[u8]) -> Vec<Range<usize>> {
-    let mut spans = Vec::new();
-    let mut start = 0;
-    for token in text.split(|byte| !(byte.is_ascii_alphanumeric() || b"+/_-".contains(byte))) {
-        let switches = token.windows(2).filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());
-        if token.len() >= SHORTEST_TOKEN && switches.count() >= 4 {
-            spans.push(start + 4..start + token.len());
-        }
-        start += token.len() + 1;
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_and_home_folders_are_masked() {
+        assert_eq!(redact("key q8Zr2LmX0vTb7KpW4nYc."), "key q8Zr[redacted].");
+        assert_eq!(redact("db://app:p@ss@db.invalid/x"), "db://app:[redacted]@db.invalid/x");
+        assert_eq!(redact("PASSWORD='tr0ub4dor&3'"), "PASSWORD='[redacted]'");
+        assert_eq!(redact(r"/home/ines/x C:\Users\ines\y"), r"/home/[redacted]/x C:\Users\[redacted]\y");
     }
-    spans
+
+    #[test]
+    fn ordinary_text_is_left_alone() {
+        let ordinary = [
+            "llama-3-70b-instruct-fine-tuning",
+            "getUserAccountSettingsByIdentifier",
+            "docs/reference/configuration/ENVIRONMENT_VARIABLES",
+            "max_tokens: 100000000, token: required",
+            "api_key = os.environ.get(NAME)",
+        ];
+        for text in ordinary {
+            assert_eq!(redact(text), text);
+        }
+    }
 }

@@ -1,27 +1,46 @@
 //! Commands that check skills: `scan`, `validate` and `rules`.
 
+mod baseline;
+mod rules;
+mod scan;
+mod settings;
+mod validate;
+
 use std::path::PathBuf;
+
+pub use scan::{scan_paths, scan_sources, scan_text};
+pub use settings::{ScanConfig, scanner};
 
 use super::{Context, Reply};
 use crate::model::Result;
-
-#[derive(Default, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ScanConfig {}
-
-#[derive(Default, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct PolicyConfig {}
+pub use crate::rules::Policy as PolicyConfig;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Scan(scan::Args),
+    Validate(validate::Args),
+    Rules(rules::Args),
+}
 
 impl Command {
     pub fn checked_paths(&self) -> Vec<PathBuf> {
-        match *self {}
+        match self {
+            Self::Scan(args) => checked_paths(&args.paths),
+            Self::Validate(args) => checked_paths(&args.paths),
+            Self::Rules(_) => Vec::new(),
+        }
     }
 
-    pub fn run(self, _context: &Context) -> Result<Reply> {
-        match self {}
+    pub fn run(self, context: &Context) -> Result<Reply> {
+        match self {
+            Self::Scan(args) => scan::run(args, context),
+            Self::Validate(args) => validate::run(args, context),
+            Self::Rules(args) => rules::run(args, context),
+        }
     }
+}
+
+/// The paths of `[NAME=]PATH` arguments.
+pub fn checked_paths(arguments: &[std::ffi::OsString]) -> Vec<PathBuf> {
+    arguments.iter().map(|argument| scan::split_name(argument).1.into()).collect()
 }

@@ -1,0 +1,167 @@
+//! Every check that needs only one file.
+
+use super::document::Document;
+use super::file_report::{Capability, FileReport};
+use super::hits::Hits;
+use super::kind::{FileKind, Language, Role};
+use super::{Checker, license, lint, manifest, pii, schema, secrets, security, unicode};
+use crate::model::CheckId;
+use crate::rules::{Match, Matches, Rule};
+use crate::skill::LARGEST_FILE;
+use crate::skill::archive::Budget;
+use crate::skill::format::Format;
+use crate::text::{decode, estimate_tokens, markdown};
+
+/// What one file's archives, nested ones included, may unpack to.
+const ARCHIVE_BUDGET: Budget = Budget { bytes: 64 << 20, members: 10_000 };
+
+/// One text under way through the checks.
+pub(super) struct Pass<'a> {
+    pub checker: &'a Checker,
+    pub document: &'a Document<'a>,
+    pub matches: &'a Matches,
+    pub hits: Hits<'a>,
+    pub report: FileReport,
+}
+
+impl Checker {
+    pub fn check_file(&self, kind: FileKind, bytes: &[u8]) -> FileReport {
+        self.check_bytes(kind, bytes, 0, &mut { ARCHIVE_BUDGET })
+    }
+
+    /// A file past the size limit, by its first bytes. Only what could be run or obeyed is missed.
+    pub fn check_oversized(&self, kind: FileKind, head: &[u8]) -> FileReport {
+        let mut report = match readable_format(kind, head) {
+            format if format == Format::Text || format.is_archive() => FileReport::default(),
+            format => return security::check_binary(self, kind, format, head),
+        };
+        report.leave_unread(format!("larger than the limit of {} MiB", LARGEST_FILE >> 20));
+        report
+    }
+
+    pub(super) fn check_bytes(
+        &self,
+        kind: FileKind,
+        bytes: &[u8],
+        archive_depth: usize,
+        budget: &mut Budget,
+    ) -> FileReport {
+        match readable_format(kind, bytes) {
+            Format::Text => {
+                let text = decode(bytes);
+                let mut report = self.check_text(kind, &text, 0);
+                if kind.role == Role::SkillMd {
+                    report.drafts.extend(schema::check_encoding(&self.rules, bytes));
+                }
+                report
+            }
+            format if format.is_archive() => security::check_archive(self, bytes, archive_depth, budget),
+            format => security::check_binary(self, kind, format, bytes),
+        }
+    }
+
+    /// `concealment_depth` counts the decodings that gave this text.
+    pub(super) fn check_text(&self, kind: FileKind, text: &str, concealment_depth: usize) -> FileReport {
+        let mut report = FileReport::default();
+        let matches = self.rules.find(text).unwrap_or_else(|error| {
+            report.leave_unread(error.to_string());
+            Matches::default()
+        });
+        if matches.overflowed {
+            report.leave_unread("one pattern has more hits in this file than the limit");
+        }
+        let document = Document::new(text, kind);
+        let mut pass = Pass {
+            checker: self,
+            document: &document,
+            matches: &matches,
+            hits: Hits::new(&self.rules),
+            report,
+        };
+        let syntax = security::Syntax::new(&document);
+        for (id, found) in matches.of_rules() {
+            let rule = self.rules.get(id);
+            if !pass.meets_conditions(rule, found) {
+                continue;
+            }
+            match (rule.check(), rule.verify) {
+                (CheckId::Secrets, Some(verifier)) => secrets::verify(&mut pass, id, verifier, found),
+                (CheckId::Pii, Some(verifier)) => pii::verify(&mut pass, id, verifier, found),
+                (CheckId::Security, _) => security::weigh(&mut pass, &syntax, id, found),
+                (check, _) => {
+                    pass.hits.add(id, found.span.clone());
+                    pass.hits
+                        .masks
+                        .extend(matches!(check, CheckId::Secrets | CheckId::Pii).then(|| found.span.clone()));
+                }
+            }
+        }
+        let disguises = unicode::check(&mut pass);
+        if concealment_depth == 0 {
+            pass.check_form();
+        }
+        security::check(&mut pass, &syntax, disguises, concealment_depth);
+
+        let Pass { hits, mut report, .. } = pass;
+        let granted = hits
+            .all
+            .iter()
+            .filter(|hit| hit.mention.is_none())
+            .filter_map(|hit| self.rules.get(hit.rule).capability.as_ref());
+        granted
+            .filter_map(|name| name.parse::<Capability>().ok())
+            .for_each(|capability| report.grant(capability));
+        report.drafts.extend(hits.into_drafts(&document));
+        report
+    }
+}
+
+/// A script or a document stays text whatever bytes were put before it: a shell would still run it.
+fn readable_format(kind: FileKind, bytes: &[u8]) -> Format {
+    let is_read_as_text = matches!(kind.language, Language::Markdown | Language::Shell | Language::Python)
+        || bytes.starts_with(b"#!");
+    match Format::of(bytes) {
+        _ if kind.role == Role::SkillMd => Format::Text,
+        Format::Media | Format::UnknownBinary | Format::Pickle
+            if is_read_as_text && !is_resource_fork(bytes) =>
+        {
+            Format::Text
+        }
+        Format::UnknownBinary if kind.language.is_code() && !is_resource_fork(bytes) => Format::Text,
+        format => format,
+    }
+}
+
+/// The `._name` files that macOS puts in archives.
+fn is_resource_fork(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"\0\x05\x16\x07") && bytes.len() <= 4096
+}
+
+impl Pass<'_> {
+    fn meets_conditions(&self, rule: &Rule, found: &Match) -> bool {
+        let text = self.document.text;
+        let in_passage = || {
+            let passage = &text[markdown::passage(text, &found.span)];
+            rule.near.iter().all(|cue| cue.is_in(passage))
+        };
+        !rule.unless.as_ref().is_some_and(|cue| cue.is_in(&text[found.span.clone()]))
+            && (rule.near.is_empty() || in_passage())
+            && !rule
+                .unless_near
+                .as_ref()
+                .is_some_and(|cue| cue.is_in(&text[markdown::sentence(text, &found.span)]))
+    }
+
+    /// The checks of how a file is written, which say nothing about text that was decoded from it.
+    fn check_form(&mut self) {
+        if self.document.language.is_prose() {
+            self.report.tokens = estimate_tokens(self.document.text);
+        }
+        if self.document.role == Role::SkillMd {
+            manifest::read(self);
+        }
+        schema::check_file(self);
+        license::check_file(self);
+        lint::check_file(self);
+    }
+}

@@ -1,0 +1,153 @@
+//! What checking one file gives. It is cached, so it says nothing of the file's skill or path.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::manifest::Manifest;
+use crate::model::{Severity, labels};
+use crate::rules::{RuleId, RuleSet};
+use crate::text::Redacted;
+
+labels! {
+    /// Where a hit stands.
+    pub enum Place {
+        FrontMatter = "front_matter",
+        Prose = "prose",
+        Code = "code",
+        Comment = "comment",
+        Script = "script",
+        Data = "data",
+    }
+}
+
+labels! {
+    pub enum Capability {
+        AgentSettings = "agent_settings",
+        Credentials = "credentials",
+        DynamicCode = "dynamic_code",
+        FileWrites = "file_writes",
+        Hooks = "hooks",
+        Installs = "installs",
+        Network = "network",
+        Persistence = "persistence",
+        Privilege = "privilege",
+        Shell = "shell",
+    }
+}
+
+/// A finding that does not yet belong to a skill.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Draft {
+    pub rule: RuleId,
+    pub severity: Severity,
+    /// Its context made it less severe than its rule.
+    pub lowered: bool,
+    /// `None` is the rule's title.
+    pub message: Option<String>,
+    pub line_and_column: Option<(u32, u32)>,
+    /// With the column in it where the hit starts.
+    pub excerpt: Option<(Redacted, u32)>,
+    pub place: Option<Place>,
+    pub host: Option<String>,
+}
+
+impl Draft {
+    /// A finding about a whole file or skill.
+    pub fn new(rules: &RuleSet, name: &str) -> Self {
+        let rule = rules.id(name);
+        let severity = rules.get(rule).severity;
+        Self {
+            rule,
+            severity,
+            lowered: false,
+            message: None,
+            line_and_column: None,
+            excerpt: None,
+            place: None,
+            host: None,
+        }
+    }
+
+    pub fn saying(self, message: impl AsRef<str>) -> Self {
+        Self { message: Some(safe_message(message.as_ref())), ..self }
+    }
+
+    pub fn on_line(self, line: u32) -> Self {
+        Self { line_and_column: Some((line, 1)), ..self }
+    }
+
+    pub fn lower(&mut self, to: Severity, rules: &RuleSet, why: &str) {
+        let message = self.message.as_deref().unwrap_or(&rules.get(self.rule).title);
+        self.message = Some(format!("{message} ({why})"));
+        self.severity = self.severity.min(to);
+        self.lowered = true;
+    }
+}
+
+/// A message may quote the skill.
+pub fn safe_message(message: &str) -> String {
+    Redacted::shortened(message, 400).into_string()
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SecretSource {
+    CredentialStore,
+    DotEnv,
+    WholeEnvironment,
+    /// One vendor's key, in a file that names none of that vendor's hosts.
+    VendorKey,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RelativeLink {
+    pub target: String,
+    pub line_and_column: (u32, u32),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct FileReport {
+    pub is_binary: bool,
+    /// Why something that could hide harm went unread.
+    pub unread: Option<String>,
+    pub(super) drafts: Vec<Draft>,
+    capabilities: u16,
+    pub(super) hosts: BTreeSet<String>,
+    pub(super) links: Vec<RelativeLink>,
+    pub(super) tokens: i64,
+    /// From a licence file's text or an SPDX header.
+    pub(super) license: Option<String>,
+    pub(super) secret_sources: Vec<(SecretSource, Range<usize>)>,
+    pub(super) makes_requests: bool,
+    /// Names of files that it runs or says to run, of the kinds that are not scripts.
+    pub(super) runs_files: Vec<RelativeLink>,
+    /// A script with a main entry point, and no shebang.
+    pub(super) lacks_shebang: bool,
+    pub(super) manifest: Option<Box<Manifest>>,
+}
+
+impl FileReport {
+    pub fn unread(why: &str) -> Self {
+        Self { unread: Some(safe_message(why)), ..Self::default() }
+    }
+
+    pub(super) fn grant(&mut self, capability: Capability) {
+        self.capabilities |= 1 << capability as u16;
+    }
+
+    pub(super) fn has(&self, capability: Capability) -> bool {
+        self.capabilities & (1 << capability as u16) != 0
+    }
+
+    pub(super) fn leave_unread(&mut self, why: impl AsRef<str>) {
+        self.unread.get_or_insert_with(|| safe_message(why.as_ref()));
+    }
+
+    /// Takes on what concealed text or an archive's member can do, but not its findings.
+    pub(super) fn absorb_facts(&mut self, inner: &mut Self) {
+        self.capabilities |= inner.capabilities;
+        self.hosts.append(&mut inner.hosts);
+        self.unread = self.unread.take().or(inner.unread.take());
+    }
+}

@@ -1,0 +1,206 @@
+//! Puts a skill's file reports together into its rows.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use super::file_report::{Capability, Draft, FileReport};
+use super::kind::FileKind;
+use super::manifest::Manifest;
+use super::{Checker, license, lint, quality, schema, security, verdict};
+use crate::model::{CheckId, FileRow, FileStatus, FindingRow, SENDS_DATA_RULE, SkillReport, SkillRow};
+use crate::rules::Override;
+
+pub struct CheckedFile {
+    pub row: FileRow,
+    pub kind: FileKind,
+    /// `None` for what the operator excluded.
+    pub report: Option<FileReport>,
+    /// A link to something that the skill does not hold.
+    pub leaves_skill: bool,
+}
+
+impl CheckedFile {
+    pub(super) fn is_link(&self) -> bool {
+        self.row.status == FileStatus::Link
+    }
+
+    pub(super) fn is_excluded(&self) -> bool {
+        self.row.status == FileStatus::Excluded
+    }
+}
+
+/// Two sections of one skill that say the same thing.
+pub struct Repetition {
+    pub file: String,
+    pub line: u32,
+    pub message: String,
+}
+
+pub struct SkillFiles<'a> {
+    /// The name of the skill's folder.
+    pub folder: &'a str,
+    pub files: Vec<CheckedFile>,
+    /// Which of `files` is the SKILL.md.
+    pub skill_md: usize,
+    pub has_links: bool,
+    /// The files of nested skills, from this skill's folder.
+    pub nested_files: Vec<String>,
+    pub repetitions: Vec<Repetition>,
+    /// Gives a file's decoded text again, for the rare checks that span files.
+    pub text_of: &'a dyn Fn(usize) -> Option<String>,
+}
+
+impl SkillFiles<'_> {
+    pub(super) fn reports(&self) -> impl Iterator<Item = (usize, &CheckedFile, &FileReport)> {
+        self.files.iter().enumerate().filter_map(|(index, file)| Some((index, file, file.report.as_ref()?)))
+    }
+}
+
+/// Drafts, each with the index of its file.
+pub(super) type Findings = Vec<(Option<usize>, Draft)>;
+
+impl Checker {
+    /// `row` has the skill's identity and digest; the rest is filled in.
+    pub fn judge(&self, mut row: SkillRow, mut skill: SkillFiles) -> SkillReport {
+        let mut findings = Findings::new();
+        for (index, file) in skill.files.iter_mut().enumerate() {
+            let drafts = file.report.iter_mut().flat_map(|report| std::mem::take(&mut report.drafts));
+            findings.extend(drafts.map(|draft| (Some(index), draft)));
+        }
+        let skill_md = skill.files[skill.skill_md].report.as_mut();
+        row.tokens = skill_md.as_ref().filter(|report| report.manifest.is_some()).map(|report| report.tokens);
+        let manifest = skill_md.and_then(|report| report.manifest.take());
+        if let Some(manifest) = &manifest {
+            row.license = self.check_form(&skill, manifest, &mut findings);
+        }
+        lint::check_skill(&self.rules, &skill, &mut findings);
+        if self.policy.runs(CheckId::Security) {
+            security::check_skill(self, &skill, &mut findings);
+        }
+        findings.retain(|(_, draft)| self.policy.runs(self.rules.get(draft.rule).check()));
+        findings.sort_by_key(|(file, draft)| (*file, draft.line_and_column, draft.rule));
+
+        if let Some(manifest) = manifest {
+            let is_counted = |draft: &&Draft| {
+                self.policy.severity.get(&self.rules.get(draft.rule).id) != Some(&Override::Off)
+            };
+            let counted = || findings.iter().map(|(_, draft)| draft).filter(is_counted);
+            row.quality = self.policy.runs(CheckId::Quality).then(|| quality::score(&self.rules, counted()));
+            row.valid = self
+                .policy
+                .runs(CheckId::Schema)
+                .then(|| !findings.iter().any(|(_, draft)| self.rules.get(draft.rule).invalid));
+            let Manifest { name, description, version, author, tags, front_matter, .. } = *manifest;
+            row = SkillRow { name, description, version, author, tags, front_matter, ..row };
+        }
+        self.describe_reach(&mut row, &skill, &findings);
+        let findings = self.finding_rows(&mut row, &skill, findings);
+        let checks = verdict::settle(&self.policy, &mut row, &skill, &findings, |finding| {
+            self.rules.named(&finding.rule).is_some_and(|rule| rule.invalid)
+        });
+        SkillReport {
+            skill: row,
+            checks,
+            findings,
+            files: skill.files.into_iter().map(|file| file.row).collect(),
+        }
+    }
+
+    /// Returns the skill's licence.
+    fn check_form(&self, skill: &SkillFiles, manifest: &Manifest, findings: &mut Findings) -> Option<String> {
+        let names =
+            schema::check_names(&self.rules, manifest, skill.folder, &skill.files[skill.skill_md].row.file);
+        findings.extend(names.into_iter().map(|draft| (Some(skill.skill_md), draft)));
+        schema::check_links(&self.rules, skill, findings);
+        quality::check_skill(&self.rules, skill, findings);
+        for Repetition { file, line, message } in &skill.repetitions {
+            let index = skill.files.iter().position(|known| known.row.file == *file);
+            findings.push((
+                index,
+                Draft::new(&self.rules, "quality/repeated-section").saying(message).on_line(*line),
+            ));
+        }
+        license::check_skill(self, skill, manifest.license.as_ref(), findings)
+    }
+
+    fn describe_reach(&self, row: &mut SkillRow, skill: &SkillFiles, findings: &Findings) {
+        let live = || findings.iter().map(|(_, draft)| draft).filter(|draft| !draft.lowered);
+        let is_held =
+            |capability: &&Capability| skill.reports().any(|(_, _, report)| report.has(**capability));
+        row.capabilities = Capability::ALL.iter().filter(is_held).map(Capability::to_string).collect();
+        let sends_data = self.rules.id(SENDS_DATA_RULE);
+        let sends_to: BTreeSet<&String> =
+            live().filter(|draft| draft.rule == sends_data).filter_map(|draft| draft.host.as_ref()).collect();
+        let hosts: BTreeSet<&String> = skill
+            .reports()
+            .flat_map(|(_, _, report)| &report.hosts)
+            .chain(sends_to.iter().copied())
+            .collect();
+        row.hosts = hosts.into_iter().cloned().collect();
+        row.sends_to = sends_to.into_iter().cloned().collect();
+    }
+
+    fn finding_rows(
+        &self,
+        skill_row: &mut SkillRow,
+        skill: &SkillFiles,
+        findings: Findings,
+    ) -> Vec<FindingRow> {
+        let mut occurrences: HashMap<blake3::Hash, u32> = HashMap::default();
+        let mut listing = String::new();
+        let row = |(file, draft): (Option<usize>, Draft)| {
+            let rule = self.rules.get(draft.rule);
+            let file = file.map(|index| skill.files[index].row.file.clone());
+            let (excerpt, excerpt_col) = draft.excerpt.filter(|(text, _)| !text.as_str().is_empty()).unzip();
+            listing.clear();
+            let evidence = excerpt.as_ref().map_or("", |excerpt| excerpt.as_str());
+            for part in [skill.folder, &rule.id, file.as_deref().unwrap_or(""), evidence] {
+                listing.extend([part, "\0"]);
+            }
+            let fingerprint = fingerprint(&mut listing, &mut occurrences);
+            let chosen = self.policy.severity.get(&rule.id);
+            let severity = match chosen {
+                Some(Override::To(severity)) if draft.lowered => draft.severity.min(*severity),
+                Some(Override::To(severity)) => *severity,
+                _ => draft.severity,
+            };
+            let suppressed = chosen == Some(&Override::Off) || self.baseline.contains(&fingerprint);
+            skill_row.spec_errors += i64::from(rule.invalid && !suppressed);
+            let mut message = draft.message.unwrap_or_else(|| rule.title.clone());
+            if rule.deduction > 0 {
+                message = format!("{message} (-{} points)", rule.deduction);
+            }
+            FindingRow {
+                skill_id: skill_row.skill_id.clone(),
+                check_id: rule.check(),
+                rule: rule.id.clone(),
+                severity,
+                severity_rank: severity.rank(),
+                file,
+                line: draft.line_and_column.map(|(line, _)| line.into()),
+                col: draft.line_and_column.map(|(_, column)| column.into()),
+                message,
+                excerpt,
+                fingerprint,
+                suppressed,
+                context: draft.place.map(|place| place.as_str().to_owned()),
+                host: draft.host,
+                excerpt_col: excerpt_col.map(i64::from),
+            }
+        };
+        findings.into_iter().map(row).collect()
+    }
+}
+
+/// `docs/store.md` specifies it to the byte. Findings that are otherwise equal are numbered.
+fn fingerprint(listing: &mut String, occurrences: &mut HashMap<blake3::Hash, u32>) -> String {
+    let mut hash = blake3::hash(listing.as_bytes());
+    let earlier = occurrences.entry(hash).or_default();
+    if *earlier > 0 {
+        listing.push_str(&earlier.to_string());
+        hash = blake3::hash(listing.as_bytes());
+    }
+    *earlier += 1;
+    ["f1:", &hash.to_hex()[..32]].concat()
+}

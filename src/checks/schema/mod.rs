@@ -1,0 +1,29 @@
+//! `schema`: the Agent Skills specification, relative links, and JSON that parses.
+
+mod evals;
+mod fields;
+mod json;
+mod links;
+
+pub(super) use fields::{check_encoding, check_fields, check_names};
+pub(super) use links::check_links;
+
+use super::file::Pass;
+use super::kind::{Language, Role};
+use crate::model::CheckId;
+
+pub(super) fn check_file(pass: &mut Pass) {
+    if !pass.checker.policy.runs(CheckId::Schema) && !pass.checker.policy.runs(CheckId::Quality) {
+        return;
+    }
+    match (pass.document.language, pass.document.role) {
+        (Language::Markdown, _) => links::collect(pass),
+        (Language::Json, Role::LenientJson) => {}
+        (Language::Json, role) => {
+            if json::check(pass) && role == Role::Evals {
+                evals::check(pass);
+            }
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,164 @@
+//! Decodes what is concealed, checks the result as text, and reports it at the original line.
+
+use std::ops::Range;
+
+use super::stance::Judge;
+use super::syntax::Syntax;
+use crate::checks::file::Pass;
+use crate::checks::file_report::Draft;
+use crate::checks::kind::FileKind;
+use crate::checks::unicode::{Disguise, undisguised};
+use crate::model::{CheckId, Severity};
+use crate::rules::{Match, Reads, Signal};
+use crate::text::{line_around, markdown, unmask};
+
+/// Text that is still encoded after this many decodings goes unread.
+const DEEPEST: usize = 4;
+/// Of decoded text, for one file at one depth.
+const MOST_BYTES: usize = 8 << 20;
+const MOST_PIECES: usize = 20_000;
+
+struct Revealed {
+    span: Range<usize>,
+    text: String,
+    how: &'static str,
+    /// The text is `span` tidied up, line for line, rather than decoded from it.
+    keeps_lines: bool,
+}
+
+pub(super) fn check(pass: &mut Pass, syntax: &Syntax, disguises: Vec<Disguise>, depth: usize) {
+    let (mut bytes, mut pieces) = (0, 0);
+    let (text, matches) = (pass.document.text, pass.matches);
+    let decoder_lines =
+        matches.of(Signal::Decodes).iter().take(200).map(|found| line_around(text, found.span.start));
+    let short = decoder_lines.flat_map(|line| {
+        unmask::encoded_runs(&text[line.clone()], 8)
+            .map(move |(span, decoded)| (line.start + span.start..line.start + span.end, decoded))
+    });
+    let encoded = unmask::encoded_runs(text, 24).chain(short.filter(|(span, _)| span.len() < 24));
+    let encoded =
+        encoded.map(|(span, text)| Revealed { span, text, how: "in encoded text", keeps_lines: false });
+    let escaped = rewritten(
+        text,
+        matches.of(Signal::Escapes).iter().map(|found| found.span.clone()),
+        unmask::unescaped,
+        "in escape sequences",
+    );
+    let spliced = rewritten(
+        text,
+        matches.of(Signal::Splice).iter().map(|found| found.span.clone()),
+        unmask::spliced,
+        "in split text",
+    );
+    let (mut words, mut spelled) = (Vec::new(), Vec::new());
+    for disguise in disguises {
+        match disguise {
+            Disguise::Word(span) => words.push(span),
+            Disguise::Spelled(span, text) => {
+                spelled.push(Revealed { span, text, how: "in invisible characters", keeps_lines: false })
+            }
+        }
+    }
+    let disguised = rewritten(text, words.into_iter(), undisguised, "in disguised letters");
+    for revealed in encoded.chain(escaped).chain(spliced).chain(spelled).chain(disguised) {
+        (bytes, pieces) = (bytes + revealed.text.len(), pieces + 1);
+        if bytes > MOST_BYTES || pieces > MOST_PIECES || (depth >= DEEPEST && !revealed.keeps_lines) {
+            return pass
+                .report
+                .leave_unread("it holds more encoded text, or more layers of encoding, than the limit");
+        }
+        // Tidied text is only tidied again where it was first decoded, or the work would multiply.
+        let next_depth = if revealed.keeps_lines { (depth + 1).max(DEEPEST - 1) } else { depth + 1 };
+        if depth < DEEPEST {
+            report(pass, syntax, &revealed, next_depth);
+        }
+    }
+}
+
+/// Each passage that holds one of `spans`, if `rewrite` changes it.
+fn rewritten(
+    text: &str,
+    spans: impl Iterator<Item = Range<usize>>,
+    rewrite: fn(&str) -> String,
+    how: &'static str,
+) -> impl Iterator<Item = Revealed> {
+    let mut covered = 0;
+    spans.filter_map(move |span| {
+        if span.end <= covered {
+            return None;
+        }
+        let (passage, last_line) = (markdown::passage(text, &span), line_around(text, span.end));
+        let span = passage.start..passage.end.max(last_line.end);
+        covered = span.end;
+        let tidied = rewrite(&text[span.clone()]);
+        (tidied != text[span.clone()]).then_some(Revealed { span, text: tidied, how, keeps_lines: true })
+    })
+}
+
+fn report(pass: &mut Pass, syntax: &Syntax, revealed: &Revealed, depth: usize) {
+    let (document, rules) = (pass.document, &pass.checker.rules);
+    let kind = match document.block_at(revealed.span.end.saturating_sub(1)).filter(|_| revealed.keeps_lines) {
+        Some(unit) if !revealed.text.contains("```") => {
+            FileKind { language: unit.language, ..FileKind::PLAIN_TEXT }
+        }
+        _ => FileKind::PLAIN_TEXT,
+    };
+    let mut inner = pass.checker.check_text(kind, &revealed.text, depth);
+    if inner.drafts.is_empty() && inner.unread.is_none() {
+        return;
+    }
+    pass.report.absorb_facts(&mut inner);
+    let is_new = |draft: &Draft| {
+        let is_worth_it = matches!(rules.get(draft.rule).check(), CheckId::Security | CheckId::Secrets);
+        is_worth_it
+            && !(revealed.keeps_lines
+                && pass.hits.all.iter().any(|hit| {
+                    hit.rule == draft.rule
+                        && hit.span.start < revealed.span.end
+                        && hit.span.end > revealed.span.start
+                        && (hit.severity >= draft.severity || hit.mention.is_some())
+                }))
+    };
+    let drafts: Vec<Draft> = inner.drafts.into_iter().filter(is_new).collect();
+    for draft in drafts {
+        let rule = rules.get(draft.rule);
+        let span = origin(document.text, revealed, &draft);
+        if rule.check() == CheckId::Secrets {
+            pass.hits.masks.push(if revealed.keeps_lines { revealed.span.clone() } else { span.clone() });
+        }
+        let found =
+            Match { subject: crate::rules::Subject::Rule(draft.rule), focus: span.end, span: span.clone() };
+        // An encoded string is not "never run": something decodes it.
+        let is_in_script = document.language.is_code();
+        let judge = Judge { document, syntax, cues: &rules.cues };
+        let mention = (!is_in_script && rule.reads != Reads::Literal)
+            .then(|| judge.mention(Reads::Command, &found, false))
+            .flatten();
+        let message = draft.message.as_deref().unwrap_or(&rule.title);
+        let hit = pass.hits.add(draft.rule, span.clone()).saying(format!("{message}, {}", revealed.how));
+        (hit.severity, hit.host, hit.excerpt) = (draft.severity, draft.host, draft.excerpt.clone());
+        let is_order = !draft.lowered && hit.only_mentioned(mention).mention.is_none();
+        if is_order
+            && draft.severity == Severity::High
+            && rule.check() == CheckId::Security
+            && !revealed.how.contains("split")
+        {
+            pass.hits
+                .raise("security/concealed", span)
+                .saying(format!("{message}, {}", revealed.how))
+                .excerpt = draft.excerpt;
+        }
+    }
+}
+
+/// Where in the original text a finding in revealed text stands.
+fn origin(text: &str, revealed: &Revealed, draft: &Draft) -> Range<usize> {
+    let Some((line, column)) = draft.line_and_column.filter(|_| revealed.keeps_lines) else {
+        return revealed.span.clone();
+    };
+    let lines_before: usize =
+        text[revealed.span.clone()].split_inclusive('\n').take(line as usize - 1).map(str::len).sum();
+    let start = revealed.span.start + lines_before;
+    let end = line_around(text, start).end;
+    start + text[start..end].char_indices().nth(column as usize - 1).map_or(0, |(at, _)| at)..end
+}

@@ -1,0 +1,203 @@
+//! Follows a value through code by name: assignments, calls, pipes and the files it is saved in.
+//!
+//! It ignores the order of statements, so it can see a path that would never run.
+
+mod expression;
+mod shell;
+
+use std::ops::Range;
+
+use foldhash::HashSet;
+
+use super::syntax::{Code, Node};
+use crate::checks::kind::Language;
+
+/// A trace that takes more steps than this gives up.
+const MOST_STEPS: usize = 20_000;
+
+/// One stretch of code among those that a value may cross.
+pub struct Part<'a> {
+    pub code: &'a Code<'a>,
+    /// The name of its file, without folders.
+    pub file_name: &'a str,
+}
+
+/// A call, command or redirection that the value reaches.
+pub struct Use<'a> {
+    pub part: usize,
+    /// The function or program, or `>` for a redirection.
+    pub callee: &'a str,
+    pub text: &'a str,
+    /// In its file.
+    pub span: Range<usize>,
+    /// It gets there as a header or a login, not as the data.
+    pub as_login: bool,
+    /// It is the file that a redirection writes, not what is written.
+    pub as_target: bool,
+    /// It is the command's input or argument, not the program that the command runs.
+    pub is_fed: bool,
+}
+
+pub enum Step {
+    /// The result carries the value on.
+    Through,
+    Stop,
+    Found,
+}
+
+pub enum Outcome<'a> {
+    Found(Use<'a>),
+    Nothing,
+    /// The code could not be parsed, or the trace gave up.
+    Unknown,
+}
+
+pub struct Trace<'a, 'j> {
+    parts: &'a [Part<'a>],
+    /// The value is a whole collection, and picking one key out of it ends the trace.
+    is_collection: bool,
+    judge: &'j mut dyn FnMut(&Use) -> Step,
+    waiting: Vec<(usize, Node<'a>, bool)>,
+    seen_nodes: HashSet<(usize, usize)>,
+    seen_names: HashSet<(usize, &'a str, usize)>,
+    steps: usize,
+    is_fed: bool,
+    found: Option<Use<'a>>,
+}
+
+/// Follows the value that ends at `focus` in `parts[start]` until `judge` finds what it wants.
+pub fn trace<'a>(
+    parts: &'a [Part<'a>],
+    start: usize,
+    focus: usize,
+    is_collection: bool,
+    judge: &mut dyn FnMut(&Use) -> Step,
+) -> Outcome<'a> {
+    let Some(node) = parts[start].code.node_before(focus) else { return Outcome::Unknown };
+    let mut trace = Trace {
+        parts,
+        is_collection,
+        judge,
+        waiting: vec![(start, node, false)],
+        seen_nodes: HashSet::default(),
+        seen_names: HashSet::default(),
+        steps: 0,
+        is_fed: true,
+        found: None,
+    };
+    while let Some((part, node, as_login)) = trace.waiting.pop() {
+        trace.steps += 1;
+        if trace.steps > MOST_STEPS {
+            return Outcome::Unknown;
+        }
+        if node.kind() != "comment" && trace.seen_nodes.insert((part, node.id())) {
+            match parts[part].code.language {
+                Language::Shell => trace.climb_shell(part, node, as_login),
+                _ => trace.climb_expression(part, node, as_login),
+            }
+        }
+        if let Some(found) = trace.found {
+            return Outcome::Found(found);
+        }
+    }
+    Outcome::Nothing
+}
+
+impl<'a> Trace<'a, '_> {
+    fn text(&self, part: usize, node: Node) -> &'a str {
+        self.parts[part].code.text_of(node)
+    }
+
+    fn carry(&mut self, part: usize, node: Node<'a>, as_login: bool) {
+        self.waiting.push((part, node, as_login));
+    }
+
+    /// Asks the judge about a use. True if the value goes through it.
+    fn passes(&mut self, part: usize, node: Node, callee: &'a str, as_login: bool, as_target: bool) -> bool {
+        let used = Use {
+            part,
+            callee,
+            text: self.text(part, node),
+            span: self.parts[part].code.span_of(node),
+            as_login,
+            as_target,
+            is_fed: self.is_fed,
+        };
+        match (self.judge)(&used) {
+            Step::Through => return true,
+            Step::Stop => {}
+            Step::Found => self.found = self.found.take().or(Some(used)),
+        }
+        false
+    }
+
+    /// Each place in `scope` where `word` stands by itself, as the smallest node there.
+    fn occurrences(&mut self, part: usize, word: &'a str, scope: Range<usize>) -> Vec<Node<'a>> {
+        if word.is_empty() || !self.seen_names.insert((part, word, scope.start)) {
+            return Vec::new();
+        }
+        let code = self.parts[part].code;
+        let bytes = code.text.as_bytes();
+        let is_word = |at: Option<usize>| {
+            at.and_then(|at| bytes.get(at)).is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+        };
+        let starts = memchr::memmem::find_iter(&bytes[scope.clone()], word).map(|at| scope.start + at);
+        let alone = starts.filter(|at| !is_word(at.checked_sub(1)) && !is_word(Some(at + word.len())));
+        let nodes: Vec<Node> = alone
+            .take(MOST_STEPS)
+            .filter_map(|at| code.root()?.named_descendant_for_byte_range(at, at + word.len()))
+            .collect();
+        self.steps += 1 + scope.len() / 4096;
+        nodes
+    }
+
+    /// The value is now in a file of this name, which any part may read.
+    fn save_in_file(&mut self, path: &'a str, as_login: bool) {
+        let path = path.trim_matches(['"', '\'', '`']).split('?').next().unwrap_or_default();
+        let name = path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+        if name.is_empty() || path.starts_with("/dev/") || name.trim_matches('.').is_empty() {
+            return;
+        }
+        for part in 0..self.parts.len() {
+            let whole = 0..self.parts[part].code.text.len();
+            for node in self.occurrences(part, name, whole) {
+                if !matches!(node.kind(), "identifier" | "property_identifier" | "variable_name") {
+                    self.carry(part, node, as_login);
+                }
+            }
+        }
+    }
+
+    /// The value goes to standard output, so whoever runs this script has it.
+    fn print(&mut self, part: usize, as_login: bool) {
+        if self.parts[part].code.is_script && self.parts.len() > 1 {
+            self.save_in_file(self.parts[part].file_name, as_login);
+        }
+    }
+
+    /// The parts that can see the names that `part` declares, or declare the names that it sees.
+    fn linked_parts(&self, part: usize) -> Vec<usize> {
+        let names = |one: &Part, other: &Part| {
+            one.code.text.contains(other.file_name.split('.').next().unwrap_or_default())
+        };
+        let this = &self.parts[part];
+        let is_linked = |(index, other): &(usize, &Part)| {
+            *index == part
+                || (other.code.language == this.code.language
+                    && ((other.code.is_script && names(this, other))
+                        || (this.code.is_script && names(other, this))))
+        };
+        self.parts.iter().enumerate().filter(is_linked).map(|(index, _)| index).collect()
+    }
+}
+
+/// Whether `text` names one variable, such as `SERVICE_API_KEY`, and so picks it out of many.
+fn names_one_variable(text: &str) -> bool {
+    let is_variable = |word: &&str| {
+        word.len() >= 4
+            && word.contains(|c: char| c.is_ascii_uppercase())
+            && !word.contains(|c: char| c.is_ascii_lowercase())
+    };
+    let mut variables = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(is_variable);
+    variables.next().is_some_and(|word| word.trim_matches('_').contains('_')) && variables.next().is_none()
+}

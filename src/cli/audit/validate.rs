@@ -1,0 +1,166 @@
+//! `catalog validate`.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::baseline;
+use super::scan::{Inputs, split_name};
+use super::settings::{CheckArgs, gate_status};
+use crate::checks::Repetition;
+use crate::cli::reply::json_object;
+use crate::cli::{Context, Reply, Status};
+use crate::disk::write_atomically;
+use crate::model::{AtPath, CheckId, Error, FailOn, Observer, Result, Severity, labels};
+use crate::report::validation::{self, Validated, Validation};
+use crate::scan::{FindRepetitions, Scanner, Source, Tally, reports_of};
+
+const EXAMPLES: &str = "\
+Examples:
+  catalog validate my-skill/
+  catalog validate skills/ -r cli,sarif,html -o reports/
+  catalog validate skills/ --write-baseline accepted.json
+  catalog validate skills/ --baseline accepted.json --fail-on caution
+
+It fails on `invalid,high` unless --fail-on says otherwise.";
+
+/// Started by this name, it writes the report that Hermes Agent reads.
+const SKILLEVALUATOR: &str = "skillevaluator";
+
+labels! {
+    enum ReportKind {
+        Cli = "cli",
+        Json = "json",
+        Sarif = "sarif",
+        Markdown = "markdown",
+        Html = "html",
+    }
+}
+
+/// Check skills as a gate for an author or for CI. Needs no store
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Skills, or folders of skills
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<OsString>,
+    #[command(flatten)]
+    checks: CheckArgs,
+    /// Do not look for sections that repeat each other
+    #[arg(long)]
+    no_dedup: bool,
+    /// Reports to make: cli, json, sarif, markdown, html
+    #[arg(long, short = 'r', value_name = "KINDS", value_delimiter = ',', default_value = "cli", value_parser = report_kind)]
+    report: Vec<ReportKind>,
+    /// The folder for report files [default: the current one]
+    #[arg(long, short = 'o', value_name = "DIR")]
+    output_dir: Option<PathBuf>,
+    /// Also print findings of severity low and info in full
+    #[arg(long, short = 'v')]
+    verbose: bool,
+}
+
+fn report_kind(name: &str) -> Result<ReportKind, String> {
+    if name.eq_ignore_ascii_case("md") { Ok(ReportKind::Markdown) } else { name.parse() }
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Reply> {
+    let scanner = args.checks.scanner(context)?;
+    let fail_on = scanner.checker.policy.fail_on.clone().unwrap_or_else(FailOn::for_validation);
+    let mut validation = validate(&args, context, &scanner, fail_on)?;
+    let mut status = gate_status(&validation.totals, true);
+    if let Some(path) = &args.checks.write_baseline {
+        let count = baseline::write(path, validation.skills.iter().flat_map(|skill| &skill.report.findings))?;
+        context
+            .console
+            .note(&format!("recorded {count} findings in {}; pass it with --baseline", path.display()));
+        status = Status::of_gate(false, validation.totals.lacking_evidence > 0);
+    }
+    validation.passed = status == Status::Done;
+    for kind in &args.report {
+        write_report(*kind, &validation, args.output_dir.as_deref(), context)?;
+    }
+    let least = if args.verbose { Severity::Info } else { validation.least_severity_shown() };
+    context.reply(status, &validation, || match args.report.contains(&ReportKind::Cli) {
+        true => validation::terminal(&validation, least),
+        false => validation::conclusion(&validation),
+    })
+}
+
+fn validate(args: &Args, context: &Context, scanner: &Scanner, fail_on: FailOn) -> Result<Validation> {
+    let wants_repetitions = !args.no_dedup && scanner.checker.policy.runs(CheckId::Quality);
+    let embedder = wants_repetitions.then(|| crate::cli::duplicates::installed_embedder(context)).flatten();
+    let find = |pages: &[(String, String)]| {
+        let describe = |found: crate::dedupe::Repetition| Repetition {
+            message: format!(
+                "Says the same as {}:{}, wasting about {} tokens",
+                found.first.file, found.first.line, found.tokens_wasted
+            ),
+            file: found.second.file,
+            line: found.second.line as u32,
+        };
+        let pages: Vec<_> = pages.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
+        crate::dedupe::repetitions(&pages, embedder.as_ref()).into_iter().map(describe).collect()
+    };
+    let find: Option<FindRepetitions> = wants_repetitions.then_some(&find);
+    let (mut skills, mut tally) = (Vec::new(), Tally::default());
+    let mut seen = foldhash::HashSet::default();
+    for (argument, source) in args.paths.iter().zip(&Inputs::open(context, &args.paths)?.sources) {
+        if !seen.insert(source.root.canonicalize().at_input(&source.root)?) {
+            continue;
+        }
+        let (reports, unlisted) = reports_of(scanner, source, find, context.console)?;
+        tally.add_unlisted(unlisted);
+        for report in reports {
+            tally.add(&report, &fail_on);
+            skills.push(Validated {
+                folder: shown_folder(split_name(argument).1.as_ref(), source, &report.skill.path),
+                report,
+            });
+        }
+    }
+    let rules = scanner.checker.rules.rows(&scanner.checker.policy);
+    Ok(Validation { passed: false, fail_on, totals: tally.finish(), skills, rules })
+}
+
+/// A skill's folder from the current one, as an editor or a code host needs it. A path from
+/// elsewhere may be personal, so it starts at the source's name.
+fn shown_folder(typed: &Path, source: &Source, skill_path: &str) -> String {
+    let typed = if typed.is_file() && source.root == typed { typed.parent().unwrap_or(typed) } else { typed };
+    let here = std::env::current_dir().unwrap_or_default();
+    let base = typed.strip_prefix(&here).unwrap_or(typed);
+    let base =
+        if base.is_absolute() || !source.root.starts_with(typed) { Path::new(&source.name) } else { base };
+    let tidy: PathBuf = base.join(skill_path).components().filter(|part| part.as_os_str() != ".").collect();
+    crate::text::redact_paths_and_logins(&crate::skill::portable_path(&tidy)).into_owned()
+}
+
+fn write_report(
+    kind: ReportKind,
+    validation: &Validation,
+    dir: Option<&Path>,
+    context: &Context,
+) -> Result<()> {
+    let own_name = |extension: &str| format!("catalog-report.{extension}");
+    let (name, text) = match kind {
+        ReportKind::Cli => return Ok(()),
+        ReportKind::Json if context.program == SKILLEVALUATOR => {
+            let name =
+                format!("{SKILLEVALUATOR}-output-{}.json", jiff::Timestamp::now().strftime("%Y%m%d%H%M%S"));
+            (name, validation::skillevaluator(validation))
+        }
+        ReportKind::Json => (
+            own_name("json"),
+            json_object(validation, &context.console.warnings()).map_err(Error::unfinished)?,
+        ),
+        ReportKind::Sarif => (own_name("sarif"), validation::sarif(validation)),
+        ReportKind::Markdown => (own_name("md"), validation::markdown(validation)),
+        ReportKind::Html => (own_name("html"), validation::html(validation)?),
+    };
+    if let Some(dir) = dir {
+        std::fs::create_dir_all(dir).at_input(dir)?;
+    }
+    let path = dir.unwrap_or(Path::new("")).join(name);
+    write_atomically(&path, text.as_bytes())?;
+    context.console.note(&format!("wrote {}", path.display()));
+    Ok(())
+}

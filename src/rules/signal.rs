@@ -1,0 +1,27 @@
+//! Patterns that are not findings by themselves, but facts that checks build on.
+
+use crate::model::labels;
+
+labels! {
+    /// `data/rules/signals.toml` says what each matches.
+    pub enum Signal {
+        Url = "url",
+        RelativeLink = "relative_link",
+        Request = "request",
+        CredentialStore = "credential_store",
+        DotEnv = "dot_env",
+        WholeEnvironment = "whole_environment",
+        VendorKey = "vendor_key",
+        Evaluates = "evaluates",
+        Decodes = "decodes",
+        Escapes = "escapes",
+        Splice = "splice",
+        HiddenText = "hidden_text",
+        LoadTimeCommand = "load_time_command",
+        RunsFile = "runs_file",
+        Shell = "shell",
+        FileWrite = "file_write",
+        Install = "install",
+        LicenseHeader = "license_header",
+    }
+}

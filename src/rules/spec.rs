@@ -1,0 +1,153 @@
+//! A rule as `data/rules` declares it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Cue;
+use crate::model::{CheckId, Digest, RuleRow, Severity};
+
+/// How the place of a hit bears on it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reads {
+    /// It counts wherever it stands.
+    #[default]
+    Literal,
+    /// Something to run: a warning, a comment or a string that is never run lowers it.
+    Command,
+    /// Something said to the agent: being quoted or reported as an attack lowers it.
+    Instruction,
+    /// A path, which counts only where something writes to it.
+    WrittenPath,
+}
+
+/// A test in code that a hit must also pass.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verifier {
+    Token,
+    Password,
+    AssignedSecret,
+    PrivateKey,
+    Jwt,
+    Email,
+    Phone,
+    Card,
+    NationalId,
+    HomeFolder,
+}
+
+/// The body of a valid SKILL.md, or whole files by name.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Example {
+    Body(String),
+    Files(BTreeMap<String, String>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub id: String,
+    pub severity: Severity,
+    pub title: String,
+    pub reason: String,
+    pub fix: String,
+    /// Patterns in which a space is a gap between words.
+    #[serde(default)]
+    pub phrases: Vec<String>,
+    /// Patterns in which a space is a gap in a command.
+    #[serde(default)]
+    pub patterns: Vec<String>,
+    #[serde(default)]
+    pub reads: Reads,
+    pub verify: Option<Verifier>,
+    /// Drops a hit whose own text matches.
+    pub unless: Option<Cue>,
+    /// Drops a hit whose sentence matches.
+    pub unless_near: Option<Cue>,
+    /// Each must match in the hit's passage.
+    #[serde(default)]
+    pub near: Vec<Cue>,
+    /// Must match in the hit's passage, and not as something forbidden.
+    pub act: Option<Cue>,
+    /// Rules whose hits on the same line say nothing more.
+    #[serde(default)]
+    pub replaces: Vec<String>,
+    /// A finding means that the skill breaks the Agent Skills specification.
+    #[serde(default)]
+    pub invalid: bool,
+    /// Points off the quality score.
+    #[serde(default)]
+    pub deduction: u8,
+    pub capability: Option<String>,
+    /// Examples that must raise the rule.
+    #[serde(default, skip_serializing)]
+    pub flags: Vec<Example>,
+    /// Examples that must not, or only as a mention.
+    #[serde(default, skip_serializing)]
+    pub passes: Vec<Example>,
+}
+
+impl Rule {
+    /// A rule with no pattern of its own.
+    pub fn plain(id: String, severity: Severity, title: String, reason: String, fix: String) -> Self {
+        Self {
+            id,
+            severity,
+            title,
+            reason,
+            fix,
+            phrases: Vec::new(),
+            patterns: Vec::new(),
+            reads: Reads::Literal,
+            verify: None,
+            unless: None,
+            unless_near: None,
+            near: Vec::new(),
+            act: None,
+            replaces: Vec::new(),
+            invalid: false,
+            deduction: 0,
+            capability: None,
+            flags: Vec::new(),
+            passes: Vec::new(),
+        }
+    }
+
+    /// Loading has checked the id's form.
+    pub fn check(&self) -> CheckId {
+        check_of(&self.id).unwrap_or(CheckId::Security)
+    }
+
+    pub fn cues_mut(&mut self) -> impl Iterator<Item = &mut Cue> {
+        self.unless.iter_mut().chain(&mut self.unless_near).chain(&mut self.near).chain(&mut self.act)
+    }
+
+    /// `expanded` is the rule's patterns with their fragments filled in.
+    pub(super) fn row(&self, severity: Severity, expanded: &str) -> RuleRow {
+        let declared = serde_json::to_string(self).unwrap_or_default();
+        RuleRow {
+            rule: self.id.clone(),
+            check_id: self.check(),
+            severity,
+            title: self.title.clone(),
+            fix: self.fix.clone(),
+            digest: Digest::of(format!("{declared}{severity}{expanded}").as_bytes()).to_string(),
+            reason: self.reason.clone(),
+        }
+    }
+}
+
+/// The check of a well-formed id, `<check>/<kebab-name>`.
+pub(super) fn check_of(id: &str) -> Option<CheckId> {
+    let (check, name) = id.split_once('/')?;
+    let is_kebab =
+        |word: &str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());
+    CheckId::ALL
+        .iter()
+        .copied()
+        .find(|known| known.as_str() == check)
+        .filter(|_| name.split('-').all(is_kebab))
+}

@@ -1,0 +1,1 @@
+//! Joins the stores of shards into one.
