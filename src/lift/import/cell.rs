@@ -65,7 +65,7 @@ impl<'a> From<&'a Value> for Cell<'a> {
 
 /// Without the spaces around it, or the apostrophe and `="…"` that keep a spreadsheet's cell text.
 pub fn trimmed(text: &str) -> &str {
-    let text = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{200B}' | '\u{FEFF}'));
+    let text = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\0' | '\u{200B}' | '\u{FEFF}'));
     let quoted =
         text.strip_prefix('=').unwrap_or(text).strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     quoted

@@ -182,7 +182,9 @@ fn recognise(path: &Path, head: &[u8], is_named: bool) -> Option<Form> {
     if is_benchmark_md(path) || (is_named && benchmark_md::has_results(&text)) {
         return Some(Form::BenchmarkMd);
     }
-    table::is_delimited_scores(&text).then_some(Form::Table(Format::Delimited))
+    // JSON Lines with a stray first line is still known, so that the line is named.
+    let format = table::is_delimited_scores(&text).then_some(Format::Delimited);
+    format.or_else(|| table::json_format(&text).filter(|_| is_named)).map(Form::Table)
 }
 
 /// By the keys in the file's head, so that a damaged file is still known, and its fault named.

@@ -96,6 +96,7 @@ fn each_bad_row_is_named_with_its_line() {
         .says("t.csv:11: the row has 2 cells")
         .says("t.csv:12: the row has 5 cells");
     refused("skill,baseline,with_skill,note\na,10,20,\"open\nb,10,20,\n").says("t.csv:2: a quote is opened");
+    refused("# scores\n{\"skill\":\"a\",\"baseline\":10,\"with_skill\":20}").says("t.csv:1: not valid JSON");
     refused("skill,arm,score\na,maybe,10\n").says("t.csv:2: `arm`");
     let lines = "{\"skill\":\"a\",\"baseline\":10,\"with_skill\":20}\n\n{\"skill\":\"a\",\n{\"skill\":\"a\",\"baseline\":[1]}\n";
     refused(lines).says("t.csv:3: not valid JSON").says("t.csv:4: `baseline`");

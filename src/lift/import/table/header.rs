@@ -124,7 +124,7 @@ impl Header {
         Field::ALL.iter().find(is_repeated).map(|field| format!("two columns are named `{field}`"))
     }
 
-    /// Whether these are the columns of the store's own table, whose scale is known.
+    /// Whether these are the columns of the store's own table, whose rows carry their identity.
     pub fn is_exported(&self) -> bool {
         self.has(Field::EvaluationId) && self.has(Field::Granularity)
     }
