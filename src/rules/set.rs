@@ -330,3 +330,6 @@ impl RuleSet {
         Ok(ends)
     }
 }
+
+#[cfg(test)]
+mod tests;

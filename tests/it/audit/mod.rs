@@ -1,1 +1,4 @@
 //! `scan`, `validate` and `rules`.
+
+mod fixtures;
+mod rule_examples;
