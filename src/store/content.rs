@@ -14,6 +14,10 @@ impl Content {
         Ok(Self { packs: Packs::open(dir)? })
     }
 
+    pub fn count(&self) -> usize {
+        self.packs.sealed_count()
+    }
+
     pub fn bytes(&self, skill_md_digest: &str) -> Option<Vec<u8>> {
         self.packs.get(&Digest::parse(skill_md_digest)?.0)
     }

@@ -1,30 +1,34 @@
 //! `catalog scan`.
 
 use std::ffi::{OsStr, OsString};
+use std::num::NonZeroUsize;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::baseline;
 use super::settings::{CheckArgs, gate_status, scanner};
-use crate::cli::{Context, Reply};
-use crate::model::{AtPath, FindingRow, Observer, Result};
+use crate::cli::{Context, Reply, registry};
+use crate::model::{Error, FindingRow, Observer, Result, SourceKind};
 use crate::report::validation::scan_summary;
 use crate::scan::{ScanSummary, Shard, Source, publish_run};
-use crate::store::StoreWriter;
+use crate::store::{Store, StoreWriter};
+use crate::sync::Fetched;
 
 const EXAMPLES: &str = "\
 Examples:
   catalog scan registry/
   catalog scan ours=skills/ theirs=vendor/skills/ --exclude node_modules
   catalog scan registry/ --fail-on dangerous
+  catalog scan https://git.example.com/skills.git#v2 demo.skill
   duckdb -c \"FROM 'catalog-store/latest/findings.parquet' WHERE severity = 'critical'\"";
 
 /// Check every skill under the paths and publish a run in the store
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Folders of skills. NAME is the source's name in skill ids [default: the folder's]
-    #[arg(value_name = "[NAME=]PATH", required = true)]
+    /// Folders of skills, git URLs or packages. NAME is the source's name in skill ids
+    /// [default: what `catalog sync` has mirrored]
+    #[arg(value_name = "[NAME=]PATH")]
     pub paths: Vec<OsString>,
     #[command(flatten)]
     checks: CheckArgs,
@@ -34,20 +38,43 @@ pub struct Args {
     /// Check every file again instead of reusing earlier results
     #[arg(long)]
     fresh: bool,
+    /// Remove all but the newest N runs afterwards
+    #[arg(long, value_name = "N")]
+    keep: Option<NonZeroUsize>,
+    /// Scan the mirror of another store, as a shard does
+    #[arg(long, value_name = "STORE", conflicts_with = "paths")]
+    mirror: Option<PathBuf>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Reply> {
     let mut scanner = args.checks.scanner(context)?;
     (scanner.settings.shard, scanner.settings.fresh) = (args.shard, args.fresh);
-    let inputs = Inputs::open(context, &args.paths)?;
+    let mut inputs = Inputs::open(context, &args.paths)?;
+    let mirror =
+        args.paths.is_empty().then(|| mirror_to_scan(context, args.mirror.as_deref())).transpose()?;
     let store = context.write_store()?;
+    if let Some(mirror) = &mirror {
+        inputs.sources = registry::mirrored_sources(context, mirror)?;
+    }
     let summary = publish_run(&scanner, &inputs.sources, &store, context.console)?;
+    if let Some(keep) = args.keep {
+        registry::prune(context, &store, keep)?;
+    }
     if let Some(path) = &args.checks.write_baseline {
         let count = baseline::write(path, summary.run.read::<FindingRow>()?.iter())?;
         context.console.note(&format!("recorded {count} findings in {}", path.display()));
     }
     let status = gate_status(&summary.totals, scanner.checker.policy.fail_on.is_some());
     context.reply(status, &summary, || scan_text(context, &summary))
+}
+
+fn mirror_to_scan(context: &Context, other_store: Option<&Path>) -> Result<Store> {
+    if context.config.sources.is_empty() {
+        return Err(Error::usage(
+            "give a PATH to scan, or list sources in catalog.toml and run `catalog sync`",
+        ));
+    }
+    Store::open(other_store.unwrap_or(&context.store_dir))
 }
 
 pub fn scan_paths(context: &Context, store: &StoreWriter, paths: &[OsString]) -> Result<ScanSummary> {
@@ -65,21 +92,31 @@ pub fn scan_text(context: &Context, summary: &ScanSummary) -> String {
 /// The sources that the arguments name.
 pub struct Inputs {
     pub sources: Vec<Source>,
+    /// Holds the temporary folders of those that were fetched or unpacked.
+    _fetched: Vec<Fetched>,
 }
 
 impl Inputs {
-    pub fn open(_context: &Context, arguments: &[OsString]) -> Result<Self> {
-        let mut sources = Vec::new();
+    pub fn open(context: &Context, arguments: &[OsString]) -> Result<Self> {
+        let (mut sources, mut all_fetched) = (Vec::new(), Vec::new());
         for argument in arguments {
             let (name, path) = split_name(argument);
-            std::fs::metadata(path).at_input(path.as_ref())?;
-            let mut source = Source::local(path.as_ref());
+            let fetched = registry::fetch_path(context, path)?;
+            let mut source = match fetched.kind {
+                SourceKind::Folder => Source::local(path.as_ref()),
+                _ => Source {
+                    name: fetched.name.clone(),
+                    root: fetched.root.clone(),
+                    provenance: fetched.provenance(),
+                },
+            };
+            all_fetched.push(fetched);
             if let Some(name) = name {
                 (source.name, source.provenance.source.source) = (name.into(), name.into());
             }
             sources.push(source);
         }
-        Ok(Self { sources })
+        Ok(Self { sources, _fetched: all_fetched })
     }
 }
 

@@ -2,19 +2,18 @@
 
 mod diff;
 mod report;
+mod sources;
+mod sync;
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::{Context, Reply};
-use crate::model::Result;
+use crate::model::{Observer, Result};
+use crate::report::style::counted;
+use crate::store::StoreWriter;
 
-#[derive(Default, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct SourceConfig {}
-
-#[derive(Default, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct SyncConfig {}
+pub use sources::{SourceConfig, SyncConfig, fetch_path, fetch_source, mirrored_sources};
 
 #[derive(Default, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -22,6 +21,7 @@ pub struct NightlyConfig {}
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Sync(sync::Args),
     Diff(diff::Args),
     Report(report::Args),
 }
@@ -33,8 +33,18 @@ impl Command {
 
     pub fn run(self, context: &Context) -> Result<Reply> {
         match self {
+            Self::Sync(args) => sync::run(args, context),
             Self::Diff(args) => diff::run(args, context),
             Self::Report(args) => report::run(args, context),
         }
     }
+}
+
+/// What `--keep` does, for every command that has it.
+pub fn prune(context: &Context, store: &StoreWriter, keep: NonZeroUsize) -> Result<()> {
+    let removed = crate::nightly::prune(store, keep)?;
+    if removed > 0 {
+        context.console.note(&format!("removed {}", counted(removed as u64, "old run")));
+    }
+    Ok(())
 }

@@ -1,1 +1,9 @@
-//! `sync`, `nightly`, `merge` and shards.
+//! Mirroring sources, the nightly job, and shards.
+
+mod clawhub;
+mod fixtures;
+mod folders;
+mod git;
+mod http;
+mod skills_sh;
+mod well_known;

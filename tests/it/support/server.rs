@@ -75,6 +75,19 @@ impl Response {
         self
     }
 
+    /// Gives the reply an `ETag` made from its body.
+    pub fn tagged(self) -> Self {
+        let tag = format!("\"{}\"", blake3::hash(&self.body));
+        self.header("ETag", &tag)
+    }
+
+    /// Turns into a 304 if the request holds this reply's `ETag`.
+    pub fn conditional(self, request: &Request) -> Self {
+        let is_known =
+            value_of(&self.headers, "etag").is_some_and(|tag| request.header("if-none-match") == Some(tag));
+        if is_known { Self::new(304, "") } else { self }
+    }
+
     /// Promises the whole body, sends half, and hangs up.
     pub fn cut(self) -> Self {
         Self { is_cut: true, ..self }

@@ -1,0 +1,223 @@
+//! ClawHub's public API, version 1.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Mutex;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Registry;
+use super::clawhub_github::Repositories;
+use super::mirror::{Entry, Got, Listing, Mirror, locked};
+use super::tree::{is_plain_name, require_skill, unpack};
+use super::web::{LARGEST_LISTING, MOST_ENTRIES, MOST_PAGES, Web, entry_error};
+use crate::model::{Error, Origin, Result};
+use crate::net::{Failure, HttpError, shown_url};
+
+/// The registry adds this to each download. It is no part of the skill.
+const ADDED_FILE: &str = "_meta.json";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Page {
+    items: Vec<Listed>,
+    next_cursor: Option<String>,
+}
+
+/// The listing does not say who owns a skill, and several owners may use one slug.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Listed {
+    slug: String,
+    #[serde(default)]
+    updated_at: Value,
+    #[serde(default)]
+    latest_version: Value,
+    #[serde(default)]
+    stats: Value,
+}
+
+impl Listed {
+    fn version(&self) -> Option<&str> {
+        self.latest_version["version"].as_str()
+    }
+}
+
+struct Wanted<'a> {
+    slug: &'a str,
+    owner: Option<String>,
+    version: Option<&'a str>,
+}
+
+struct Hub<'a> {
+    mirror: &'a Mirror<'a>,
+    web: Web<'a>,
+    repositories: Repositories,
+    /// Slugs with more than one owner. Their skills are kept at `@owner/slug`.
+    shared: Mutex<BTreeSet<String>>,
+}
+
+pub(super) fn sync(mirror: &Mirror, registry: &Registry) -> Result<Listing> {
+    let web = Web::new(mirror, registry);
+    let slugs = listing(mirror, &web)?;
+    mirror.require_entries(slugs.len())?;
+    let held = mirror.held_paths();
+    let shared_before = held.iter().filter_map(|path| Some(path.split_once('/')?.1));
+    let listed_twice = slugs.iter().filter(|(_, skills)| skills.len() > 1).map(|(slug, _)| slug.as_str());
+    let shared =
+        shared_before.filter(|slug| slugs.contains_key(*slug)).chain(listed_twice).map(str::to_owned);
+    let hub =
+        Hub { mirror, web, repositories: Repositories::default(), shared: Mutex::new(shared.collect()) };
+
+    let is_sole = |slug: &str| !locked(&hub.shared).contains(slug);
+    let sole = slugs.iter().filter(|(slug, _)| is_sole(slug));
+    let sole: Vec<_> = sole.map(|(_, skills)| hub.entry(skills, None)).collect();
+    mirror.update(&sole, |entry, dir| hub.fetch(entry, dir));
+
+    // The downloads may have found more shared slugs.
+    let mut kept: Vec<String> = slugs.keys().filter(|slug| is_sole(slug)).cloned().collect();
+    let mut owned = Vec::new();
+    for (slug, skills) in slugs.iter().filter(|(slug, _)| !is_sole(slug)) {
+        match hub.owners(slug, skills.len()) {
+            Ok(owners) => owned.extend(owners.into_iter().map(|owner| hub.entry(skills, Some(owner)))),
+            Err(error) => {
+                kept.extend(mirror.fail_group(slug, error, |path| path.rsplit('/').next() == Some(slug)))
+            }
+        }
+    }
+    mirror.update(&owned, |entry, dir| hub.fetch(entry, dir));
+    mirror.keep_only(kept.iter().chain(owned.iter().map(|entry| &entry.path)).map(String::as_str))?;
+    hub.web.tidy();
+    Ok(Listing { entries: slugs.values().map(Vec::len).sum(), revision: None })
+}
+
+/// Sorted by creation, which no update reorders. A short or empty page is not the end.
+fn listing(mirror: &Mirror, web: &Web) -> Result<BTreeMap<String, Vec<Listed>>> {
+    let mut slugs = BTreeMap::<String, Vec<Listed>>::new();
+    let (mut cursors, mut cursor, mut seen) = (BTreeSet::new(), None::<String>, 0);
+    while cursors.len() < MOST_PAGES && seen < MOST_ENTRIES && cursors.insert(cursor.clone()) {
+        let mut query = vec![("limit", "200"), ("sort", "createdAt")];
+        query.extend(cursor.as_deref().map(|cursor| ("cursor", cursor)));
+        let page: Page = web.listing(&web.route(&["api", "v1", "skills"], &query))?;
+        seen += page.items.len();
+        for skill in page.items {
+            if is_plain_name(&skill.slug) && !skill.slug.starts_with('@') {
+                slugs.entry(skill.slug.clone()).or_default().push(skill);
+            } else {
+                mirror.fail(&skill.slug, "the slug cannot be a folder's name");
+            }
+        }
+        cursor = page.next_cursor;
+        if cursor.is_none() {
+            return Ok(slugs);
+        }
+    }
+    Err(Error::unfinished("the listing does not end"))
+}
+
+/// The owners that a 409 offers for this slug. The download route answers in prose, with none.
+fn owners_in(error: &HttpError, slug: &str) -> BTreeSet<String> {
+    let Failure::Status { code: 409, body } = &error.failure else { return BTreeSet::new() };
+    let reply: Value = serde_json::from_str(body).unwrap_or_default();
+    let matches = reply["matches"].as_array().into_iter().flatten().filter(|choice| choice["slug"] == slug);
+    matches.filter_map(|choice| choice["ownerHandle"].as_str().map(str::to_owned)).collect()
+}
+
+impl Hub<'_> {
+    /// `skills` share one slug. With several, nothing says whose version or count is whose.
+    fn entry<'s>(&self, skills: &'s [Listed], owner: Option<String>) -> Entry<Wanted<'s>> {
+        let slug = skills[0].slug.as_str();
+        let only = skills.first().filter(|_| skills.len() == 1);
+        let version = only.filter(|_| owner.is_none()).and_then(Listed::version);
+        let marks = skills
+            .iter()
+            .map(|skill| format!("{}@{};", skill.version().unwrap_or_default(), skill.updated_at));
+        let is_dated = skills.iter().all(|skill| skill.version().is_some() || !skill.updated_at.is_null());
+        let installs = only
+            .and_then(|skill| skill.stats["installs"].as_i64().or(skill.stats["installsAllTime"].as_i64()));
+        let page = match &owner {
+            Some(owner) => self.web.route(&[owner, "skills", slug], &[]),
+            None => self.web.route(&["api", "v1", "skills", slug], &[]),
+        };
+        let origin = Origin {
+            url: Some(shown_url(&page)),
+            revision: version.map(str::to_owned),
+            installs: installs.map(|count| (slug.to_owned(), count)).into_iter().collect(),
+            stale: false,
+        };
+        let path = owner.as_ref().map_or_else(|| slug.to_owned(), |owner| format!("@{owner}/{slug}"));
+        Entry {
+            path,
+            key: is_dated.then(|| marks.collect()),
+            origin,
+            detail: Wanted { slug, owner, version },
+        }
+    }
+
+    fn owners(&self, slug: &str, listed: usize) -> Result<BTreeSet<String>> {
+        let mut owners = match self
+            .web
+            .get(&self.web.route(&["api", "v1", "skills", slug], &[]), LARGEST_LISTING)
+        {
+            // One owner is left, or the registry prefers its own skill to the others.
+            Ok(reply) => {
+                reply.json::<Value>()?["owner"]["handle"].as_str().map(str::to_owned).into_iter().collect()
+            }
+            Err(error) if error.failure.is_passing() => return Err(error.into()),
+            Err(error) => owners_in(&error, slug),
+        };
+        if owners.is_empty() {
+            let download = self.web.route(&["api", "v1", "download"], &[("slug", slug)]);
+            owners.extend(
+                self.web
+                    .get(&download, LARGEST_LISTING)
+                    .err()
+                    .iter()
+                    .flat_map(|error| owners_in(error, slug)),
+            );
+        }
+        if owners.is_empty() || !owners.iter().all(|owner| is_plain_name(owner)) {
+            return Err(Error::usage("the slug has several owners, and the registry does not name them"));
+        }
+        if owners.len() < listed {
+            self.mirror.withhold(slug, format!("{} of its {listed} owners are named", owners.len()));
+        }
+        Ok(owners)
+    }
+
+    fn fetch(&self, entry: &Entry<Wanted>, dir: &Path) -> Result<Got> {
+        let Wanted { slug, owner, version } = &entry.detail;
+        let query = [("slug", Some(*slug)), ("ownerHandle", owner.as_deref()), ("version", *version)];
+        let query: Vec<_> = query.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+        let budget = self.mirror.settings.skill_budget();
+        let reply = match self.web.get(&self.web.route(&["api", "v1", "download"], &query), budget.bytes) {
+            Ok(reply) => reply,
+            Err(error) => {
+                return match error.status() {
+                    Some(410) => Ok(Got::Gone),
+                    Some(403 | 423) => Ok(Got::Withheld(error.to_string())),
+                    Some(409) if owner.is_none() => {
+                        locked(&self.shared).insert((*slug).into());
+                        Ok(Got::Unchanged)
+                    }
+                    _ => Err(entry_error(error)),
+                };
+            }
+        };
+        let mut revision = None;
+        if reply.body.trim_ascii_start().starts_with(b"{") {
+            revision = Some(self.repositories.fetch(self.mirror, &self.web, &reply, dir)?);
+        } else {
+            unpack(&reply.body, dir, budget, |path, member| {
+                if path != Path::new(ADDED_FILE) {
+                    return Some(path);
+                }
+                let added: Value = serde_json::from_slice(&member.bytes).unwrap_or_default();
+                revision = version.or(added["version"].as_str()).map(str::to_owned);
+                None
+            })?;
+        }
+        require_skill(dir).map(|()| Got::Written { key: None, revision })
+    }
+}

@@ -1,0 +1,171 @@
+//! Turns one source that the user named into a local folder, without a store.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::address::package_stem;
+use super::git::Checkout;
+use super::tree::{is_plain_name, last_name, unpack};
+use super::web::sha256_hex;
+use super::{Address, GitAddress, Location, Settings, SourceSpec};
+use crate::disk::read_limited;
+use crate::model::{AtPath, Error, ErrorKind, Observer, Provenance, Result, SourceKind, SourceRow, Trust};
+use crate::net::{Client, Request, shown_url};
+use crate::skill::FrontMatter;
+use crate::skill::archive::Budget;
+
+const PACKAGE: Budget = Budget { bytes: 256 << 20, members: 100_000 };
+/// The repositories that Hermes Agent's install policy trusts.
+const VENDORS: [&str; 4] = ["openai/skills", "anthropics/skills", "huggingface/skills", "NVIDIA/skills"];
+
+/// A source on local disk. Anything but a folder is removed again when this is dropped.
+pub struct Fetched {
+    pub name: String,
+    pub root: PathBuf,
+    pub kind: SourceKind,
+    /// Names the same source again, from any folder. It may be a personal path.
+    pub spec: String,
+    /// Its public address, if it has one.
+    pub origin: Option<String>,
+    /// A commit, or a package's SHA-256.
+    pub revision: Option<String>,
+    pub trust: Trust,
+    _temporary: Option<TempDir>,
+}
+
+impl Fetched {
+    fn local(path: &Path) -> Result<Self> {
+        let real = path.canonicalize().at_input(path)?;
+        Ok(Self {
+            name: last_name(&real).unwrap_or_else(|| "root".into()),
+            root: path.into(),
+            kind: SourceKind::Folder,
+            spec: real.to_string_lossy().into_owned(),
+            origin: None,
+            revision: None,
+            trust: Trust::Community,
+            _temporary: None,
+        })
+    }
+
+    pub fn provenance(&self) -> Provenance {
+        let (origin, revision) = (self.origin.clone(), self.revision.clone());
+        let source = SourceRow {
+            kind: self.kind,
+            trust: self.trust,
+            origin,
+            revision,
+            ..SourceRow::local(&self.name)
+        };
+        Provenance { source, folders: Default::default() }
+    }
+}
+
+/// Trust comes from the first of the `known` sources that holds the address.
+pub fn fetch(
+    address: &Address,
+    known: &[SourceSpec],
+    settings: &Settings,
+    observer: &dyn Observer,
+) -> Result<Fetched> {
+    let fetched = match address {
+        Address::Path(path) => Fetched::local(path)?,
+        Address::Git(address) => clone(address, settings, observer)?,
+        Address::Package(path) => {
+            let bytes = read_limited(path, PACKAGE.bytes).at_input(path)?;
+            let file_name = last_name(path).unwrap_or_default();
+            Fetched { spec: Fetched::local(path)?.spec, ..open_package(&bytes, &file_name)? }
+        }
+        Address::Download(url) => {
+            observer.note(&format!("downloading {}", shown_url(url)));
+            let reply =
+                Client::new(settings.http.clone()).send(&Request::get(url.clone()).limit(PACKAGE.bytes))?;
+            let file_name = url.path().rsplit('/').next().unwrap_or_default();
+            Fetched {
+                spec: shown_url(url),
+                origin: Some(shown_url(url)),
+                ..open_package(&reply.body, file_name)?
+            }
+        }
+    };
+    Ok(Fetched { trust: trust_of(address, known), ..fetched })
+}
+
+fn trust_of(address: &Address, known: &[SourceSpec]) -> Trust {
+    let holds = |source: &&SourceSpec| match (&source.location, address) {
+        (Location::Git(known), Address::Git(address)) => known.covers(address),
+        (Location::Folder(known), Address::Path(path)) => known
+            .canonicalize()
+            .is_ok_and(|known| path.canonicalize().is_ok_and(|path| path.starts_with(known))),
+        _ => false,
+    };
+    let is_vendors = |repository: &&str| {
+        let vendor =
+            GitAddress { url: format!("https://github.com/{repository}"), reference: None, subfolder: None };
+        matches!(address, Address::Git(address) if vendor.covers(address))
+    };
+    let by_default = if VENDORS.iter().any(is_vendors) { Trust::Trusted } else { Trust::Community };
+    known.iter().find(holds).map_or(by_default, |source| source.trust)
+}
+
+/// A private temporary folder, and an empty one inside it called `name`.
+fn temporary(name: &str) -> Result<(TempDir, PathBuf)> {
+    let temporary = tempfile::Builder::new().prefix("catalog-").tempdir().at(&std::env::temp_dir())?;
+    let root = temporary.path().join("tree").join(name);
+    crate::disk::create_private_dir(&temporary.path().join("tree"))?;
+    fs::create_dir(&root).at(&root)?;
+    Ok((temporary, root))
+}
+
+fn clone(address: &GitAddress, settings: &Settings, observer: &dyn Observer) -> Result<Fetched> {
+    observer.note(&format!("fetching {}", address.spelled()));
+    let (temporary, root) = temporary(&address.folder_name())?;
+    let objects = temporary.path().join("objects.git");
+    let commit = settings.remote(&address.url).fetch(&objects, address.reference.as_deref())?;
+    let checkout = Checkout::of(commit, address.subfolder.as_deref(), settings.largest_repository)?;
+    checkout.write_skills(&root, observer)?;
+    Ok(Fetched {
+        name: address.folder_name(),
+        root,
+        kind: SourceKind::Git,
+        spec: address.spelled(),
+        origin: address.origin(),
+        revision: Some(checkout.id().into()),
+        trust: Trust::Community,
+        _temporary: Some(temporary),
+    })
+}
+
+fn open_package(bytes: &[u8], file_name: &str) -> Result<Fetched> {
+    let name = package_stem(file_name).filter(|stem| is_plain_name(stem)).unwrap_or("package");
+    let (temporary, mut root) = temporary(name)?;
+    let mut skill_name = None;
+    unpack(bytes, &root, PACKAGE, |path, member| {
+        if path.as_os_str().eq_ignore_ascii_case("skill.md") {
+            skill_name = FrontMatter::parse(&crate::text::decode(&member.bytes)).text("name");
+        }
+        Some(path)
+    })
+    .map_err(|error| match error.kind() {
+        ErrorKind::Usage => Error::usage(format!("{file_name}: {error}")),
+        ErrorKind::Unfinished => Error::unfinished(format!("{file_name}: {error}")),
+    })?;
+    // A skill packed without its folder gets the one that an installer would give it.
+    if let Some(skill_name) = skill_name.filter(|name| is_plain_name(name)) {
+        let named = root.with_file_name(skill_name);
+        fs::rename(&root, &named).at(&named)?;
+        root = named;
+    }
+    Ok(Fetched {
+        name: name.into(),
+        root,
+        kind: SourceKind::Package,
+        spec: file_name.into(),
+        origin: None,
+        revision: Some(format!("sha256:{}", sha256_hex(bytes))),
+        trust: Trust::Community,
+        _temporary: Some(temporary),
+    })
+}

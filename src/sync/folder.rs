@@ -1,0 +1,90 @@
+//! A local folder. It is copied like any other source, so that a missing mount keeps its last copy.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use rayon::prelude::*;
+use rustix::fs::{Mode, OFlags};
+
+use super::mirror::{Entry, Listing, Mirror, WRITTEN};
+use super::tree::{TreeWriter, write_error};
+use crate::model::{Error, Origin, Result};
+use crate::skill::{EntryKind, FoundSkill, Walk};
+
+/// File times are this coarse at worst, so a file younger than this could change again unnoticed.
+const CLOCK_TICK: Duration = Duration::from_secs(2);
+
+pub(super) fn sync(mirror: &Mirror, path: &Path) -> Result<Listing> {
+    let store = mirror.store.root().canonicalize().ok();
+    let found = Walk { skip: store.as_deref(), follow_links: true }.discover(path)?;
+    if let Some((folder, cause)) = found.unlisted.first() {
+        return Err(Error::unfinished(format!("{folder} could not be listed: {cause}")));
+    }
+    let settled = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    let settled = settled.saturating_sub(CLOCK_TICK).as_secs() as i64;
+    let entries: Vec<Entry<&[FoundSkill]>> = found
+        .skills
+        .par_chunk_by(|_, next| next.parent.is_some())
+        .map(|family| Entry {
+            path: family[0].path.clone(),
+            key: key_of(family, settled),
+            origin: Origin::default(),
+            detail: family,
+        })
+        .collect();
+    mirror.replace_all(&entries, |entry, dir| copy(entry.detail, dir).map(|()| WRITTEN))?;
+    Ok(Listing { entries: entries.len(), revision: None })
+}
+
+/// Each file of a skill and of those nested in it: where it is, and what it is.
+fn files(family: &[FoundSkill]) -> impl Iterator<Item = (PathBuf, &EntryKind)> {
+    family
+        .iter()
+        .flat_map(|skill| skill.entries.iter().map(|entry| (skill.dir.join(&entry.relative), &entry.kind)))
+}
+
+/// An edit can keep a file's size and modification time, but not its change time.
+fn key_of(family: &[FoundSkill], settled: i64) -> Option<String> {
+    let mut hasher = blake3::Hasher::new();
+    for (path, _) in files(family) {
+        let file = path.symlink_metadata().ok().filter(|file| file.ctime() < settled)?;
+        hasher.update(path.as_os_str().as_encoded_bytes()).update(&[0]);
+        for fact in [file.ino() as i64, file.size() as i64, file.mtime(), file.ctime(), file.ctime_nsec()] {
+            hasher.update(&fact.to_le_bytes());
+        }
+    }
+    Some(hasher.finalize().to_hex()[..32].into())
+}
+
+fn copy(family: &[FoundSkill], dir: &Path) -> Result<()> {
+    let mut tree = TreeWriter::new(dir);
+    for (path, kind) in files(family) {
+        let relative = path.strip_prefix(&family[0].dir).map_err(Error::usage)?;
+        let unreadable = |cause: io::Error| Error::usage(format!("`{}`: {cause}", relative.display()));
+        match kind {
+            EntryKind::File => {
+                let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+                let opened = rustix::fs::open(&path, flags, Mode::empty()).map_err(io::Error::from);
+                let mut from = File::from(opened.map_err(unreadable)?);
+                let is_executable = from.metadata().map_err(unreadable)?.mode() & 0o100 != 0;
+                let mut to = tree.create(relative, is_executable)?;
+                io::copy(&mut from, &mut to).map_err(|cause| write_error(relative, cause))?;
+            }
+            EntryKind::Link => {
+                tree.link(relative, fs::read_link(&path).map_err(unreadable)?.into_os_string().into_vec())?;
+            }
+            // A pipe stands in for any special file, so that the scan records it.
+            #[cfg(target_os = "linux")]
+            EntryKind::Special => rustix::fs::mkfifoat(rustix::fs::CWD, tree.place(relative)?, Mode::RUSR)
+                .map_err(|cause| write_error(relative, cause.into()))?,
+            #[cfg(not(target_os = "linux"))]
+            EntryKind::Special => return Err(unreadable(io::Error::other("not a regular file"))),
+            EntryKind::Unlisted(cause) => return Err(unreadable(io::Error::other(cause.to_string()))),
+        }
+    }
+    tree.finish().map(drop)
+}

@@ -1,0 +1,153 @@
+//! A git repository. Only its skills' folders are written out, and only those that changed.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Mutex;
+
+use super::GitAddress;
+use super::mirror::{Entry, Listing, Mirror, WRITTEN, discard, locked};
+use super::tree::{TreeWriter, is_skill_md, write_error};
+use crate::model::{AtPath, Error, Observer, Origin, Result};
+use crate::net::git::{Commit, Object, ObjectKind, Reader};
+use crate::skill::portable_path;
+
+const OBJECTS: &str = "objects.git";
+/// Each fetch adds a pack, in two or three files. Starting again is cheaper than repacking.
+const MOST_PACK_FILES: usize = 90;
+const LONGEST_LINK: u64 = 4096;
+
+pub(super) fn sync(mirror: &Mirror, address: &GitAddress) -> Result<Listing> {
+    // Git works in the staging folder: what a kill leaves of it, lock files and all, is cleared.
+    let (kept, staged) = (mirror.dir.join(OBJECTS), mirror.store.stage()?);
+    let working = staged.path().join(OBJECTS);
+    match fs::read_dir(kept.join("objects/pack")).map(Iterator::count) {
+        Ok(..MOST_PACK_FILES) => fs::rename(&kept, &working).at(&kept)?,
+        _ if kept.exists() => discard(mirror.store, &kept)?,
+        _ => {}
+    }
+    let commit = mirror.settings.remote(&address.url).fetch(&working, address.reference.as_deref())?;
+    let checkout = Checkout::of(commit, address.subfolder.as_deref(), mirror.settings.largest_repository)?;
+    let entries: Vec<Entry<SkillFolder>> = checkout
+        .skills(mirror.observer)
+        .into_iter()
+        .map(|skill| {
+            let origin =
+                Origin { url: address.origin(), revision: Some(checkout.id().into()), ..Origin::default() };
+            Entry { path: portable_path(skill.path), key: Some(skill.id.into()), origin, detail: skill }
+        })
+        .collect();
+    mirror.replace_all(&entries, |entry, dir| {
+        let inside = checkout.base.join(entry.detail.path);
+        checkout.write(entry.detail.objects, &inside, dir).map(|()| WRITTEN)
+    })?;
+    fs::rename(&working, &kept).at(&kept)?;
+    Ok(Listing { entries: entries.len(), revision: Some(checkout.id().into()) })
+}
+
+/// A skill that is inside no other.
+#[derive(Clone, Copy)]
+struct SkillFolder<'a> {
+    /// From the subfolder.
+    path: &'a Path,
+    id: &'a str,
+    objects: &'a [Object],
+}
+
+/// What one commit holds under a subfolder.
+pub(super) struct Checkout<'a> {
+    commit: Commit,
+    base: &'a Path,
+    objects: Vec<Object>,
+    idle_readers: Mutex<Vec<Reader>>,
+}
+
+impl<'a> Checkout<'a> {
+    pub(super) fn of(commit: Commit, subfolder: Option<&'a Path>, limit: u64) -> Result<Self> {
+        let base = subfolder.unwrap_or(Path::new(""));
+        let mut objects = commit.objects()?;
+        objects.retain(|object| object.path.starts_with(base) && object.path != base);
+        if objects.is_empty() && subfolder.is_some() {
+            return Err(Error::usage(format!("commit {} has no folder `{}`", commit.id, base.display())));
+        }
+        // A block for each file, or millions of empty ones would cost nothing.
+        let on_disk = objects.iter().fold(0u64, |sum, object| sum.saturating_add(object.bytes.max(4096)));
+        if on_disk > limit {
+            return Err(Error::usage(format!(
+                "commit {} is larger than the limit of {limit} bytes",
+                commit.id
+            )));
+        }
+        Ok(Self { commit, base, objects, idle_readers: Mutex::default() })
+    }
+
+    pub(super) fn id(&self) -> &str {
+        &self.commit.id
+    }
+
+    fn skills(&self, observer: &dyn Observer) -> Vec<SkillFolder<'_>> {
+        let marks_a_skill = |object: &&Object| {
+            matches!(object.kind, ObjectKind::File { .. } | ObjectKind::Link) && is_skill_md(&object.path)
+        };
+        let folders: foldhash::HashSet<&Path> =
+            self.objects.iter().filter(marks_a_skill).filter_map(|object| object.path.parent()).collect();
+        let mut skills = Vec::new();
+        let mut rest = self.objects.as_slice();
+        if folders.contains(self.base) {
+            skills.push(SkillFolder {
+                path: Path::new(""),
+                id: self.id(),
+                objects: std::mem::take(&mut rest),
+            });
+        }
+        while let [folder, after @ ..] = rest {
+            rest = after;
+            if folder.kind == ObjectKind::Folder && folders.contains(folder.path.as_path()) {
+                let count = after.iter().take_while(|object| object.path.starts_with(&folder.path)).count();
+                let path = folder.path.strip_prefix(self.base).unwrap_or(&folder.path);
+                skills.push(SkillFolder { path, id: &folder.id, objects: &after[..count] });
+                rest = &after[count..];
+            }
+        }
+        let mut within = skills.iter().flat_map(|skill| skill.objects);
+        if let Some(submodule) = within.find(|object| object.kind == ObjectKind::Submodule) {
+            observer.warn(&format!("`{}` is a submodule, which is not fetched", submodule.path.display()));
+        }
+        skills
+    }
+
+    /// Writes every skill into the empty folder `dir`, each at its path from the subfolder.
+    pub(super) fn write_skills(&self, dir: &Path, observer: &dyn Observer) -> Result<()> {
+        self.write(self.skills(observer).iter().flat_map(|skill| skill.objects), self.base, dir)
+    }
+
+    fn write<'o>(
+        &self,
+        objects: impl IntoIterator<Item = &'o Object>,
+        inside: &Path,
+        dir: &Path,
+    ) -> Result<()> {
+        let idle = locked(&self.idle_readers).pop();
+        let mut reader = idle.map_or_else(|| self.commit.reader(), Ok)?;
+        let mut tree = TreeWriter::new(dir);
+        for object in objects {
+            let relative = object.path.strip_prefix(inside).map_err(Error::usage)?;
+            let failed = |cause| write_error(relative, cause);
+            match object.kind {
+                ObjectKind::File { is_executable } => {
+                    reader.copy(object, &mut tree.create(relative, is_executable)?).map_err(failed)?;
+                }
+                ObjectKind::Link if object.bytes > LONGEST_LINK => {
+                    return Err(Error::usage(format!("the link `{}` is too long", relative.display())));
+                }
+                ObjectKind::Link => {
+                    let mut target = Vec::new();
+                    reader.copy(object, &mut target).map_err(failed)?;
+                    tree.link(relative, target)?;
+                }
+                ObjectKind::Folder | ObjectKind::Submodule => {}
+            }
+        }
+        locked(&self.idle_readers).push(reader);
+        tree.finish().map(drop)
+    }
+}

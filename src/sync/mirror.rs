@@ -1,0 +1,311 @@
+//! One source's copy in the store. Each entry of its listing is a folder, replaced in one step,
+//! so a failure or a kill leaves every entry either as it was or as it should be.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+
+use super::ledger::{Held, Ledger, State};
+use super::tree::is_inside;
+use super::{Settings, SourceSpec};
+use crate::model::{AtPath, Error, ErrorKind, Observer, Origin, Result, SourceRow};
+use crate::store::StoreWriter;
+
+/// The path of an entry that is the whole source.
+pub(super) const WHOLE: &str = ".";
+const TREE: &str = "tree";
+/// After this many failures of the server or the disk in a row, the rest is left for another night.
+const MOST_FAILURES_IN_A_ROW: usize = 25;
+const NOTE_EVERY: Duration = Duration::from_secs(10);
+
+/// One entry of a listing.
+pub(super) struct Entry<T> {
+    /// From the mirror's root.
+    pub path: String,
+    /// Changes whenever the content does. `None` if only fetching can tell.
+    pub key: Option<String>,
+    pub origin: Origin,
+    pub detail: T,
+}
+
+/// What came of fetching an entry into an empty folder. An error of kind `Usage` is the entry's
+/// own fault; any other is the server's or the disk's.
+pub(super) enum Got {
+    /// With whatever only the fetch could tell.
+    Written {
+        key: Option<String>,
+        revision: Option<String>,
+    },
+    Unchanged,
+    /// Listed, but deleted since.
+    Gone,
+    /// The registry holds it back for now, and says why.
+    Withheld(String),
+}
+
+pub(super) const WRITTEN: Got = Got::Written { key: None, revision: None };
+
+#[derive(Default)]
+pub(super) struct Tally {
+    pub downloaded: u64,
+    pub removed: u64,
+    /// Each entry's path, and the cause.
+    pub failed: Vec<(String, String)>,
+    pub withheld: Vec<(String, String)>,
+}
+
+/// What a source says once its whole listing has been read.
+pub(super) struct Listing {
+    pub entries: usize,
+    pub revision: Option<String>,
+}
+
+pub(super) struct Mirror<'a> {
+    pub name: &'a str,
+    pub dir: PathBuf,
+    pub store: &'a StoreWriter,
+    pub settings: &'a Settings,
+    pub observer: &'a dyn Observer,
+    root: PathBuf,
+    workers: rayon::ThreadPool,
+    ledger: Mutex<Ledger>,
+    tally: Mutex<Tally>,
+}
+
+pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The folder to scan in the mirror at `dir`.
+pub(super) fn root_of(dir: &Path) -> Option<PathBuf> {
+    Some(fs::read_dir(dir.join(TREE)).ok()?.next()?.ok()?.path())
+}
+
+impl<'a> Mirror<'a> {
+    pub(super) fn open(
+        spec: &'a SourceSpec,
+        store: &'a StoreWriter,
+        settings: &'a Settings,
+        observer: &'a dyn Observer,
+    ) -> Result<Self> {
+        let dir = store.mirror_dir().join(&spec.name);
+        let state = State::read(&dir);
+        if state.is_none() && dir.exists() {
+            discard(store, &dir)?;
+        }
+        let root = dir.join(TREE).join(spec.location.folder_name());
+        match root_of(&dir) {
+            Some(old) => fs::rename(&old, &root).at(&root)?,
+            None => fs::create_dir_all(&root).at(&root)?,
+        }
+        let ledger = Mutex::new(Ledger::open(&dir, state)?);
+        let workers = rayon::ThreadPoolBuilder::new().num_threads(settings.connections).build().at(&dir)?;
+        Ok(Self {
+            name: &spec.name,
+            dir,
+            store,
+            settings,
+            observer,
+            root,
+            workers,
+            ledger,
+            tally: Mutex::default(),
+        })
+    }
+
+    fn place_of(&self, path: &str) -> PathBuf {
+        if path == WHOLE { self.root.clone() } else { self.root.join(path) }
+    }
+
+    pub(super) fn held_paths(&self) -> Vec<String> {
+        locked(&self.ledger).state.held.keys().cloned().collect()
+    }
+
+    /// Whether the copy of this entry is the one that `key` describes.
+    pub(super) fn has(&self, path: &str, key: &str) -> bool {
+        let is_recorded =
+            locked(&self.ledger).state.held.get(path).is_some_and(|held| held.key.as_deref() == Some(key));
+        is_recorded && self.place_of(path).is_dir()
+    }
+
+    /// A listing that has turned empty is far more often an outage than a mass deletion.
+    pub(super) fn require_entries(&self, count: usize) -> Result<()> {
+        if count == 0 { Err(Error::unfinished("no skill was found there")) } else { Ok(()) }
+    }
+
+    /// Fetches, in parallel, each entry that may have changed. One that fails keeps its last copy.
+    pub(super) fn update<T: Sync>(
+        &self,
+        entries: &[Entry<T>],
+        fetch: impl Fn(&Entry<T>, &Path) -> Result<Got> + Sync,
+    ) {
+        let (failures_in_a_row, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let last_note = Mutex::new(Instant::now());
+        let update = |entry: &Entry<T>| {
+            if entry.key.as_ref().is_some_and(|key| self.has(&entry.path, key)) {
+                self.confirm(entry);
+            } else if failures_in_a_row.load(Ordering::Relaxed) >= MOST_FAILURES_IN_A_ROW {
+                self.fail(&entry.path, "not tried, after too many failures in a row");
+            } else if let Err(error) = self.fetch_one(entry, &fetch) {
+                failures_in_a_row.fetch_add(usize::from(error.kind() != ErrorKind::Usage), Ordering::Relaxed);
+                self.fail(&entry.path, error);
+            } else {
+                failures_in_a_row.store(0, Ordering::Relaxed);
+            }
+            let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+            let mut last_note = locked(&last_note);
+            if last_note.elapsed() > NOTE_EVERY {
+                *last_note = Instant::now();
+                self.observer.note(&format!("{}: {done} of {}", self.name, entries.len()));
+            }
+        };
+        self.workers.install(|| entries.par_iter().for_each(update));
+    }
+
+    fn fetch_one<T>(&self, entry: &Entry<T>, fetch: impl Fn(&Entry<T>, &Path) -> Result<Got>) -> Result<()> {
+        if entry.path != WHOLE && !is_inside(Path::new(&entry.path)) {
+            return Err(Error::usage("its path leaves the mirror"));
+        }
+        let staged = self.store.stage()?;
+        match fetch(entry, staged.path())? {
+            Got::Written { key, revision } => {
+                let origin =
+                    Origin { revision: revision.or(entry.origin.revision.clone()), ..entry.origin.clone() };
+                self.put(&entry.path, staged.path(), Held { key: key.or(entry.key.clone()), origin })?;
+            }
+            Got::Unchanged => self.confirm(entry),
+            Got::Gone => self.remove(&entry.path)?,
+            Got::Withheld(reason) => self.withhold(&entry.path, reason),
+        }
+        Ok(())
+    }
+
+    fn put(&self, path: &str, staged: &Path, held: Held) -> Result<()> {
+        let target = self.place_of(path);
+        // Where letter case is ignored, one entry's path could run through another's link.
+        if target.ancestors().skip(1).take_while(|dir| dir.starts_with(&self.root)).any(Path::is_symlink) {
+            return Err(Error::usage("its path runs through a link"));
+        }
+        let mut ledger = locked(&self.ledger);
+        let last_origin = ledger.state.held.get(path).map(|held| held.origin.clone());
+        ledger.record(path, Held { key: None, origin: last_origin.unwrap_or_default() })?;
+        fs::create_dir_all(target.parent().unwrap_or(&self.root)).at(&target)?;
+        if renameat_with(CWD, staged, CWD, &target, RenameFlags::EXCHANGE).is_err() {
+            if target.exists() {
+                discard(self.store, &target)?;
+            }
+            fs::rename(staged, &target).at(&target)?;
+        }
+        locked(&self.tally).downloaded += 1;
+        ledger.record(path, held)
+    }
+
+    /// The copy stands; what the listing says about it may still be new.
+    fn confirm<T>(&self, entry: &Entry<T>) {
+        if let Some(held) = locked(&self.ledger).state.held.get_mut(&entry.path) {
+            let revision = entry.origin.revision.clone().or(held.origin.revision.take());
+            held.origin = Origin { revision, ..entry.origin.clone() };
+        }
+    }
+
+    fn mark_stale(&self, path: &str) {
+        if let Some(held) = locked(&self.ledger).state.held.get_mut(path) {
+            held.origin.stale = true;
+        }
+    }
+
+    pub(super) fn fail(&self, path: &str, cause: impl ToString) {
+        self.mark_stale(path);
+        locked(&self.tally).failed.push((path.into(), cause.to_string()));
+    }
+
+    /// Fails something that stands for several entries, and gives those that are held.
+    pub(super) fn fail_group(
+        &self,
+        label: &str,
+        cause: Error,
+        is_member: impl Fn(&str) -> bool,
+    ) -> Vec<String> {
+        self.fail(label, cause);
+        let members: Vec<String> = self.held_paths().into_iter().filter(|path| is_member(path)).collect();
+        members.iter().for_each(|path| self.mark_stale(path));
+        members
+    }
+
+    pub(super) fn withhold(&self, path: &str, reason: String) {
+        self.mark_stale(path);
+        locked(&self.tally).withheld.push((path.into(), reason));
+    }
+
+    fn remove(&self, path: &str) -> Result<()> {
+        if locked(&self.ledger).state.held.contains_key(path) {
+            let target = self.place_of(path);
+            if target.exists() {
+                discard(self.store, &target)?;
+            }
+            fs::create_dir_all(&self.root).at(&self.root)?;
+            locked(&self.ledger).state.held.remove(path);
+            locked(&self.tally).removed += 1;
+        }
+        Ok(())
+    }
+
+    /// Removes what is no longer listed. Call it only with a listing that was read whole.
+    pub(super) fn keep_only<'p>(&self, listed: impl IntoIterator<Item = &'p str>) -> Result<()> {
+        let listed: foldhash::HashSet<&str> = listed.into_iter().collect();
+        self.held_paths()
+            .iter()
+            .filter(|path| !listed.contains(path.as_str()))
+            .try_for_each(|path| self.remove(path))
+    }
+
+    /// Makes the mirror equal a whole listing. Removals go first: a skill may now hold an old one.
+    pub(super) fn replace_all<T: Sync>(
+        &self,
+        entries: &[Entry<T>],
+        fetch: impl Fn(&Entry<T>, &Path) -> Result<Got> + Sync,
+    ) -> Result<()> {
+        self.require_entries(entries.len())?;
+        self.keep_only(entries.iter().map(|entry| entry.path.as_str()))?;
+        self.update(entries, fetch);
+        Ok(())
+    }
+
+    /// Saves the row that `describe` makes of this sync, and gives it with the tally.
+    pub(super) fn finish(
+        self,
+        describe: impl FnOnce(&State, &Tally) -> SourceRow,
+    ) -> Result<(SourceRow, Tally)> {
+        let mut tally = std::mem::take(&mut *locked(&self.tally));
+        tally.failed.sort();
+        tally.withheld.sort();
+        let mut ledger = locked(&self.ledger);
+        if ledger.has_news() {
+            flush_file_system(&self.dir)?;
+        }
+        let row = describe(&ledger.state, &tally);
+        ledger.state.last = Some(row.clone());
+        ledger.save()?;
+        Ok((row, tally))
+    }
+}
+
+/// One flush for the whole sync: one for each file would cost more than the sync itself.
+fn flush_file_system(dir: &Path) -> Result<()> {
+    let handle = fs::File::open(dir).at(dir)?;
+    #[cfg(target_os = "linux")]
+    rustix::fs::syncfs(&handle).at(dir)?;
+    #[cfg(not(target_os = "linux"))]
+    rustix::fs::sync();
+    handle.sync_all().at(dir)
+}
+
+/// Removes a folder in one step, so that a kill cannot leave half of it.
+pub(super) fn discard(store: &StoreWriter, dir: &Path) -> Result<()> {
+    fs::rename(dir, store.stage()?.path().join("removed")).at(dir)
+}
