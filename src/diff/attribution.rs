@@ -8,6 +8,7 @@ use super::side::Version;
 use crate::model::{Cause, ChangedFinding, FindingRow, Result, RuleRow, RunRow, Severity};
 use crate::store::{Content, Run, Store};
 
+#[derive(Default)]
 pub struct Attribution {
     changed_rules: BTreeSet<String>,
     /// Another version of the program, or another policy, can move any rule's findings.

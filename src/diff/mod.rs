@@ -13,14 +13,17 @@ use std::collections::BTreeSet;
 pub use alarm::alarm;
 use attribution::Attribution;
 use pairing::Pair;
-pub use record::{find_run, previous_run, record, record_latest, recorded_rows};
+pub use record::{find_run, previous_run, record, recorded_rows};
 use side::{Side, Version};
 
-use crate::model::{Change, ChangeRow, ChangeTotals, Diff, Error, Result, RunRow, SkillChange};
+use crate::model::{
+    Change, ChangeRow, ChangeTotals, Diff, Error, Result, RunRow, SkillChange, SkillReport, SourceRow,
+    SourceStatus,
+};
 use crate::store::{Run, Store};
 
 pub fn compare(store: &Store, earlier: &Run, later: &Run) -> Result<Diff> {
-    let (row_before, row_after) = (run_row(earlier)?, run_row(later)?);
+    let (row_before, row_after) = (earlier.row()?, later.row()?);
     if setting(&row_before, "shard") != setting(&row_after, "shard") {
         return Err(Error::usage(format!(
             "runs {} and {} cover different shards, so they cannot be compared",
@@ -30,11 +33,14 @@ pub fn compare(store: &Store, earlier: &Run, later: &Run) -> Result<Diff> {
     let had: BTreeSet<String> = row_before.sources.iter().cloned().collect();
     let has: BTreeSet<String> = row_after.sources.iter().cloned().collect();
     let sources = &had & &has;
-    let stale_sources = stale_sources(later, &sources)?;
+    let mut not_fresh = later.read::<SourceRow>()?;
+    not_fresh.retain(|row| row.status != SourceStatus::Fresh);
+    let is_stale =
+        |name: &str| not_fresh.iter().any(|row| row.source == name && row.status == SourceStatus::Stale);
     let attribution = Attribution::between(store, (earlier, &row_before), (later, &row_after))?;
 
     let mut pairs = pairing::pair(earlier, later, &sources, attribution.judge_changed())?;
-    pairs.retain(|pair| pair.change != Change::Removed || !stale_sources.contains(&pair.source));
+    pairs.retain(|pair| pair.change != Change::Removed || !is_stale(&pair.source));
     let (before, after) = rayon::join(
         || Side::load(earlier, pairs.iter().filter_map(|pair| pair.before.as_deref())),
         || Side::load(later, pairs.iter().filter_map(|pair| pair.after.as_deref())),
@@ -59,26 +65,32 @@ pub fn compare(store: &Store, earlier: &Run, later: &Run) -> Result<Diff> {
         totals,
         sources: sources.into_iter().collect(),
         skipped_sources: (&had ^ &has).into_iter().collect(),
-        stale_sources,
+        stale_sources: not_fresh.into_iter().map(|row| row.source).collect(),
         changed_rules: attribution.changed_rules(),
         changes,
         rejudged,
     })
 }
 
-fn run_row(run: &Run) -> Result<RunRow> {
-    run.read::<RunRow>()?
-        .pop()
-        .ok_or_else(|| Error::unfinished(format!("run {}: run.parquet is empty", run.id)))
+/// The changes between two checks of one folder under the same rules: its skill, then nested ones.
+pub fn compare_reports(before: &[SkillReport], after: &[SkillReport]) -> Vec<SkillChange> {
+    let [before, after] =
+        [before, after].map(|reports| reports.iter().map(Version::from).collect::<Vec<_>>());
+    let change = |new: &Version| {
+        let id = &new.skill.skill_id;
+        let old = before.iter().find(|old| old.skill.skill_id == *id);
+        let change = if old.is_some() { Change::Changed } else { Change::Added };
+        let pair = Pair { change, source: new.skill.source.clone(), before: None, after: Some(id.clone()) };
+        describe(&pair, old, Some(new), "", &Attribution::default())
+    };
+    let mut changes: Vec<SkillChange> = after.iter().map(change).collect();
+    changes.retain(|SkillChange { row, .. }| row.digest_before != row.digest_after);
+    rug_pull::mark(&mut changes);
+    changes
 }
 
 fn setting(run: &RunRow, key: &str) -> serde_json::Value {
     serde_json::from_str::<serde_json::Value>(&run.settings).unwrap_or_default()[key].clone()
-}
-
-fn stale_sources(run: &Run, among: &BTreeSet<String>) -> Result<Vec<String>> {
-    let _ = (run, among);
-    Ok(Vec::new())
 }
 
 fn describe(

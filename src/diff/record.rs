@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::{compare, run_row};
 use crate::disk::sync_dir;
 use crate::model::{AtPath, ChangeRow, Diff, Error, Result};
 use crate::store::{Run, Store, StoreWriter, TableReader, TableWriter};
@@ -29,42 +28,27 @@ pub fn find_run(store: &Store, name: &str) -> Result<Run> {
 /// The newest earlier run that shares a source, so that a one-off scan does not blind the next night.
 /// Failing that, the run just before.
 pub fn previous_run(store: &Store, run: &Run) -> Result<Option<Run>> {
-    let sources = run_row(run)?.sources;
+    let sources = run.row()?.sources;
     let mut earlier = store.runs()?;
     earlier.retain(|other| other.id < run.id);
     for candidate in earlier.iter().rev() {
-        if run_row(candidate)?.sources.iter().any(|source| sources.contains(source)) {
+        if candidate.row()?.sources.iter().any(|source| sources.contains(source)) {
             return Ok(Some(candidate.clone()));
         }
     }
     Ok(earlier.pop())
 }
 
-/// Compares the latest run with the one before and keeps the rows. `None` on the first night.
-pub fn record_latest(store: &StoreWriter) -> Result<Option<Diff>> {
-    let latest = store.require_latest()?;
-    let Some(previous) = previous_run(store, &latest)? else { return Ok(None) };
-    let diff = compare(store, &previous, &latest)?;
-    record(store, &latest, &diff)?;
-    Ok(Some(diff))
-}
-
-/// Keeps the rows of a diff that ends at `later`. Says false, and keeps nothing, for a diff that
-/// looks backwards or would replace that run's night-to-night record with a longer span.
-pub fn record(store: &StoreWriter, later: &Run, diff: &Diff) -> Result<bool> {
-    let path = path_of(store, later);
-    let is_night_to_night = previous_run(store, later)?.is_some_and(|run| run.id == diff.previous_run_id);
-    if !is_night_to_night && (path.exists() || diff.previous_run_id >= diff.run_id) {
-        return Ok(false);
-    }
+/// Keeps the rows of a diff that ends at `later`, in place of any kept before.
+pub fn record(store: &StoreWriter, later: &Run, diff: &Diff) -> Result<()> {
     let stage = store.stage()?;
     let staged = stage.path().join("changes.parquet");
     let mut writer = TableWriter::create(&staged, Some(&later.id))?;
     writer.write(&diff.rows().cloned().collect::<Vec<_>>())?;
     writer.finish()?;
+    let path = path_of(store, later);
     fs::rename(&staged, &path).at(&path)?;
-    sync_dir(&store.changes_dir())?;
-    Ok(true)
+    sync_dir(&store.changes_dir())
 }
 
 /// The rows kept for a run. They outlive the run that it was compared with.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use crate::model::{FileRow, FindingRow, Result, SkillRow};
+use crate::model::{FileRow, FindingRow, Result, SkillReport, SkillRow};
 use crate::store::Run;
 
 /// A skill as one run saw it.
@@ -11,6 +11,20 @@ pub struct Version {
     /// Without those that the operator suppressed.
     pub findings: Vec<FindingRow>,
     files: BTreeMap<String, (Option<String>, Option<i64>)>,
+}
+
+impl From<&SkillReport> for Version {
+    fn from(report: &SkillReport) -> Self {
+        Self {
+            skill: report.skill.clone(),
+            findings: report.findings.iter().filter(|finding| !finding.suppressed).cloned().collect(),
+            files: report
+                .files
+                .iter()
+                .map(|file| (file.file.clone(), (file.digest.clone(), file.bytes)))
+                .collect(),
+        }
+    }
 }
 
 impl Version {

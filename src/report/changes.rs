@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::style::{BAD, BOLD, Cell, DIM, columns, counted, severity_style, thousands};
+use super::style::{BAD, BOLD, Cell, DIM, WARN, columns, counted, severity_style, thousands};
 use crate::model::{Cause, Change, ChangeRow, ChangedFinding, Diff, Severity, SkillChange, Verdict};
 use crate::text::{inert_line, shorten};
 
@@ -29,6 +29,11 @@ pub fn text(diff: &Diff, all: bool) -> String {
         }
         out.push('\n');
     }
+    if !diff.stale_sources.is_empty() {
+        let names = diff.stale_sources.join(", ");
+        let _ =
+            writeln!(out, "{WARN}Stale{WARN:#}, so a change there may be missing: {}\n", inert_line(&names));
+    }
     for kind in [Change::Added, Change::Changed, Change::Moved, Change::Removed] {
         let of_kind: Vec<_> = others.iter().copied().filter(|change| change.row.change == kind).collect();
         section(&mut out, kind.as_str(), &of_kind, all);
@@ -41,7 +46,6 @@ pub fn text(diff: &Diff, all: bool) -> String {
     );
     for (label, names) in [
         ("Rules that changed", &diff.changed_rules),
-        ("Stale, so not refreshed", &diff.stale_sources),
         ("In only one run, so not compared", &diff.skipped_sources),
     ] {
         if !names.is_empty() {

@@ -1,11 +1,99 @@
 //! `catalog diff`.
 
-use crate::cli::{Context, Reply};
-use crate::model::{Error, Result};
+use serde::Serialize;
 
+use crate::cli::{Context, Reply, Status};
+use crate::diff;
+use crate::model::{Diff, Error, FailOn, Observer, Result};
+use crate::report::changes;
+use crate::report::style::{BAD, counted};
+use crate::store::{Run, Store, StoreWriter};
+use crate::text::{inert_line, shorten};
+
+const EXAMPLES: &str = "\
+Examples:
+  catalog diff                          the latest run against the one before
+  catalog diff 20270101 20270108        two runs, by the start of their ids
+  catalog diff --fail-on rug-pull       exit 1 if a skill turned harmful";
+const MOST_GAPS_NAMED: usize = 5;
+
+/// Say what changed between two runs, rug pulls first
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The earlier run: its id, or the start of it [default: the run before RUN_B]
+    run_a: Option<String>,
+    /// The later run
+    #[arg(default_value = "latest")]
+    run_b: String,
+    /// Exit 1 if a new or edited skill meets any of these: rug-pull, dangerous, caution, invalid,
+    /// a severity, copy, overlap, tampered
+    #[arg(long, value_name = "LIST")]
+    fail_on: Option<FailOn>,
+    /// List every change and every finding, however many
+    #[arg(long)]
+    all: bool,
+}
 
-pub fn run(_args: Args, _context: &Context) -> Result<Reply> {
-    Err(Error::unfinished("`diff` is not built yet"))
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    diff: &'a Diff,
+    failed: &'a [String],
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Reply> {
+    let store = context.open_store()?;
+    let later = diff::find_run(&store, &args.run_b)?;
+    let earlier = match &args.run_a {
+        Some(name) => diff::find_run(&store, name)?,
+        None => diff::previous_run(&store, &later)?.ok_or_else(|| {
+            Error::usage(
+                "the store has only one run, so there is nothing to compare it with. Scan again later",
+            )
+        })?,
+    };
+    let diff = diff::compare(&store, &earlier, &later)?;
+    if diff.sources.is_empty() {
+        context.console.warn("the two runs have no source in common. Give a source one name with NAME=PATH");
+    }
+    // Asking about another span must not replace what a night recorded.
+    let recorded = diff::recorded_rows(&store, &later).ok().flatten();
+    if recorded.is_none()
+        && earlier.id < later.id
+        && let Err(error) = context.write_store().and_then(|writer| diff::record(&writer, &later, &diff))
+    {
+        context.console.warn(&format!("the rows were not kept under changes/: {error}"));
+    }
+    let (status, failed) = gate(context, &store, &diff, &args.fail_on.unwrap_or_default())?;
+    context.reply(status, &Json { diff: &diff, failed: &failed }, || {
+        let mut text = changes::text(&diff, args.all);
+        if !failed.is_empty() {
+            let (count, names) = (counted(failed.len() as u64, "skill"), failed.join(", "));
+            text +=
+                &format!("{BAD}--fail-on is met by {count}{BAD:#}: {}\n", shorten(&inert_line(&names), 300));
+        }
+        text
+    })
+}
+
+/// Compares two runs and keeps the rows, for a caller that holds the store's lock.
+pub fn record(store: &StoreWriter, before: &Run, after: &Run) -> Result<Diff> {
+    let diff = diff::compare(store, before, after)?;
+    diff::record(store, after, &diff)?;
+    Ok(diff)
+}
+
+/// The exit status for `--fail-on`, and the skills that failed. Warns of missing evidence.
+pub fn gate(
+    context: &Context,
+    store: &Store,
+    diff: &Diff,
+    fail_on: &FailOn,
+) -> Result<(Status, Vec<String>)> {
+    let alarm = diff::alarm(store, diff, fail_on)?;
+    for gap in alarm.gaps.iter().take(MOST_GAPS_NAMED) {
+        context.console.warn(&format!("--fail-on cannot pass: {gap}"));
+    }
+    Ok((Status::of_gate(!alarm.failed.is_empty(), !alarm.gaps.is_empty()), alarm.failed))
 }

@@ -1,11 +1,72 @@
 //! `catalog report`.
 
-use crate::cli::{Context, Reply};
-use crate::model::{Error, Result};
+use std::path::{Path, PathBuf};
 
+use crate::cli::{Context, Reply, Status};
+use crate::diff;
+use crate::disk::write_atomically;
+use crate::lift::{Settings, summarise_store};
+use crate::model::{AtPath, ChangeRow, Error, Result};
+use crate::report::registry::{self, Analysis};
+use crate::store::{Run, Store};
+
+const EXAMPLES: &str = "\
+Examples:
+  catalog report                        writes report.html into the store
+  catalog report --output public/index.html";
+const FILE_NAME: &str = "report.html";
+
+/// Write one HTML page about the latest run, which opens from disk with no network
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Where to write the page [default: report.html in the store]
+    #[arg(long, short = 'o', visible_alias = "out", value_name = "FILE")]
+    output: Option<PathBuf>,
+}
 
-pub fn run(_args: Args, _context: &Context) -> Result<Reply> {
-    Err(Error::unfinished("`report` is not built yet"))
+pub fn run(args: Args, context: &Context) -> Result<Reply> {
+    let store = context.open_store()?;
+    let run = store.require_latest()?;
+    let path = args.output.unwrap_or_else(|| store.root().join(FILE_NAME));
+    if path.is_dir() {
+        return Err(Error::usage(format!("{}: this is a folder; --output names a file", path.display())));
+    }
+    write_to(&store, &run, &path)?;
+    let shown = context.console.shown(&path);
+    let json = serde_json::json!({ "run_id": run.id, "report": shown });
+    context.reply(Status::Done, &json, || format!("Wrote {shown}\n"))
+}
+
+/// Writes the page about the latest run into the store.
+pub fn write(store: &Store) -> Result<PathBuf> {
+    let path = store.root().join(FILE_NAME);
+    write_to(store, &store.require_latest()?, &path)?;
+    Ok(path)
+}
+
+fn write_to(store: &Store, run: &Run, path: &Path) -> Result<()> {
+    let analysis = Analysis {
+        changes: changes(store, run)?,
+        pooled_lift: summarise_store(store, &Settings::default())?,
+        lift_by_skill: summarise_store(
+            store,
+            &Settings { dimensions_as: Some("all".into()), ..Settings::by_skill() },
+        )?,
+    };
+    let page = registry::page(store, run, &analysis)?;
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder).at_input(folder)?;
+    }
+    write_atomically(path, page.as_bytes())
+}
+
+/// What a night or `diff` recorded, else a comparison made now. `None` for a first run.
+fn changes(store: &Store, run: &Run) -> Result<Option<Vec<ChangeRow>>> {
+    if let Some(rows) = diff::recorded_rows(store, run)? {
+        return Ok(Some(rows));
+    }
+    let Some(previous) = diff::previous_run(store, run)? else { return Ok(None) };
+    let diff = diff::compare(store, &previous, run)?;
+    Ok((!diff.sources.is_empty()).then(|| diff.rows().cloned().collect()))
 }
