@@ -1,5 +1,41 @@
 //! Which skills are duplicates of which.
 
+mod clusters;
+mod explain;
+mod groups;
+mod links;
+mod lookalike;
+mod nearest;
+mod pairs;
+mod party;
+mod pipeline;
 mod repetition;
+mod subject;
+mod tampering;
 
+pub use explain::explain;
+pub use nearest::{Nearest, nearest};
+pub use party::Party;
+pub use pipeline::run;
 pub use repetition::{Repetition, repetitions};
+
+use crate::model::DuplicateKind;
+
+/// Each is in (0, 1].
+#[derive(Debug, Clone, Copy)]
+pub struct Thresholds {
+    pub copy: f64,
+    pub overlap: f64,
+}
+
+impl Thresholds {
+    fn kind(self, is_identical: bool, body_similarity: f64, cosine: Option<f64>) -> Option<DuplicateKind> {
+        if is_identical {
+            Some(DuplicateKind::Identical)
+        } else if body_similarity >= self.copy {
+            Some(DuplicateKind::Copy)
+        } else {
+            (cosine >= Some(self.overlap)).then_some(DuplicateKind::Overlap)
+        }
+    }
+}

@@ -57,6 +57,11 @@ impl Shingles {
         &self.0
     }
 
+    /// Whether the similarity reaches `threshold`. For unlike bodies this is far quicker than `compare`.
+    pub fn is_within(&self, other: &Self, threshold: f64) -> bool {
+        similarity_from(&self.0, &other.0, threshold).is_some()
+    }
+
     pub fn compare(&self, other: &Self) -> Likeness {
         let shared = shared_if_at_least(&self.0, &other.0, 0).unwrap_or(0);
         Likeness { shared, first: self.0.len(), second: other.0.len() }
@@ -82,6 +87,14 @@ pub fn run_hashes(body: &str) -> Vec<u64> {
             .fold(0, |sum: u64, (word, place)| sum.wrapping_add(word.wrapping_mul(place))))
     };
     words.array_windows().map(hash).collect()
+}
+
+/// The Jaccard index of two sorted sets, if it reaches `threshold`.
+pub(super) fn similarity_from(a: &[u64], b: &[u64], threshold: f64) -> Option<f64> {
+    let least = (a.len() + b.len()) as f64 * threshold / (1.0 + threshold);
+    let shared = shared_if_at_least(a, b, least as usize)?;
+    Some(Likeness { shared, first: a.len(), second: b.len() }.similarity())
+        .filter(|similarity| *similarity >= threshold)
 }
 
 /// The size of the intersection of two sorted sets. It gives up once `least` is out of reach.

@@ -33,10 +33,15 @@ row! {
         cluster_id: String,
         skill_id: String,
         canonical: bool,
+        /// Null for the canonical skill.
         kind: Option<DuplicateKind>,
         /// To the canonical skill.
         similarity: Option<f64>,
         tampered: bool,
         threshold: f64,
+        /// For a tampered skill: the skill that it copies.
+        original: Option<String>,
+        /// For a tampered skill: what it adds to its original.
+        reasons: Vec<String>,
     }
 }

@@ -2,6 +2,7 @@
 
 mod change_rows;
 pub mod column;
+mod dedupe_answers;
 mod dedupe_rows;
 mod digest;
 mod error;
@@ -15,6 +16,7 @@ mod source_rows;
 mod totals;
 
 pub use change_rows::*;
+pub use dedupe_answers::*;
 pub use dedupe_rows::*;
 pub use digest::Digest;
 pub use error::{AtPath, Error, ErrorKind, Result};

@@ -1,30 +1,59 @@
 //! Commands that compare and look up skills: `dedupe`, `similar`, `search`, `show`, `doctor`.
 
 mod checkup;
+mod dedupe;
+mod doctor;
+mod folder;
 mod model;
+mod search;
+mod show;
+mod similar;
+mod thresholds;
 
 use std::path::PathBuf;
 
 use super::{Context, Reply};
 use crate::model::Result;
 pub use checkup::Checkup;
-pub use model::installed_embedder;
+pub use dedupe::dedupe_latest;
+pub use model::{embed_run, installed_embedder, model_settings};
+use thresholds::Threshold;
 
 #[derive(Default, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DedupeConfig {
+    threshold: Option<Threshold>,
+    copy_threshold: Option<Threshold>,
+    overlap_threshold: Option<Threshold>,
     model: Option<String>,
+    semantic: Option<bool>,
 }
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Dedupe(dedupe::Args),
+    Similar(similar::Args),
+    Search(search::Args),
+    Show(show::Args),
+    Doctor(doctor::Args),
+}
 
 impl Command {
     pub fn checked_paths(&self) -> Vec<PathBuf> {
-        match *self {}
+        match self {
+            Self::Dedupe(args) => args.checked_paths(),
+            Self::Similar(args) => vec![args.dir.clone()],
+            Self::Search(_) | Self::Show(_) | Self::Doctor(_) => Vec::new(),
+        }
     }
 
-    pub fn run(self, _context: &Context) -> Result<Reply> {
-        match self {}
+    pub fn run(self, context: &Context) -> Result<Reply> {
+        match self {
+            Self::Dedupe(args) => dedupe::run(&args, context),
+            Self::Similar(args) => similar::run(&args, context),
+            Self::Search(args) => search::run(args, context),
+            Self::Show(args) => show::run(&args, context),
+            Self::Doctor(args) => doctor::run(&args, context),
+        }
     }
 }

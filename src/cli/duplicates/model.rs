@@ -3,8 +3,37 @@
 use std::path::{Path, PathBuf};
 
 use crate::cli::Context;
-use crate::index::{Embedder, Model, ModelSettings};
-use crate::model::Result;
+use crate::index::{Corpus, Embedder, Model, ModelSettings, Pending};
+use crate::model::{Observer, Result};
+use crate::store::{Run, Store};
+
+#[derive(Default, clap::Args)]
+pub struct ModelArgs {
+    /// A model that fastembed knows, or a folder that holds one [default: all-MiniLM-L6-v2]
+    #[arg(long, value_name = "NAME|DIR")]
+    model: Option<String>,
+    /// Go by words alone: no model, no download
+    #[arg(long, conflicts_with = "model")]
+    no_semantic: bool,
+}
+
+impl ModelArgs {
+    /// `None` if meaning is not wanted.
+    pub fn resolve(&self, context: &Context) -> Result<Option<ModelSettings>> {
+        let is_off =
+            self.no_semantic || (self.model.is_none() && context.config.dedupe.semantic == Some(false));
+        (!is_off).then(|| model_settings(context, self.model.as_deref())).transpose()
+    }
+
+    /// For a command that can go on without the model: it warns that `lack` follows. The error is
+    /// a model that was wanted and is not to be had.
+    pub fn embedder(&self, context: &Context, lack: &str) -> Result<Result<Option<Embedder>>> {
+        let install = |settings: ModelSettings| Embedder::install(&settings, context.console);
+        Ok(self.resolve(context)?.map(install).transpose().inspect_err(|cause| {
+            context.console.warn(&format!("{lack}: {cause}. `catalog doctor` says what to install"));
+        }))
+    }
+}
 
 /// The model named by `flag`, else by `CATALOG_MODEL`, else by `catalog.toml`, else the default.
 pub fn model_settings(context: &Context, flag: Option<&str>) -> Result<ModelSettings> {
@@ -25,5 +54,12 @@ pub fn model_settings(context: &Context, flag: Option<&str>) -> Result<ModelSett
 
 /// The model, if it is already on this machine. This is cheap, and never starts a download.
 pub fn installed_embedder(context: &Context) -> Option<Embedder> {
-    Embedder::installed(&model_settings(context, None).ok()?)
+    Embedder::installed(&ModelArgs::default().resolve(context).ok()??)
+}
+
+/// Puts the vectors of `run` in the store's cache, so that a later `dedupe` embeds nothing.
+pub fn embed_run(context: &Context, store: &Store, run: &Run) -> Result<()> {
+    let embedder = Embedder::install(&model_settings(context, None)?, context.console)?;
+    let corpus = Corpus::of(store, run.clone())?;
+    Pending::for_update(store, &corpus, &embedder, context.console)?.finish(context.console).map(drop)
 }

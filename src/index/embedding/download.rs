@@ -3,8 +3,6 @@
 use std::fs;
 use std::path::Path;
 
-use sha2::{Digest as _, Sha256};
-
 use super::settings::{Model, ModelSettings, Origin};
 use crate::disk::FileLock;
 use crate::model::{AtPath, Error, Observer, Result};
@@ -13,10 +11,6 @@ use crate::net::{Client, HttpSettings, Request, web_url};
 const HUGGING_FACE: &str = "https://huggingface.co";
 const LARGEST_FILE: u64 = 4 << 30;
 const KILOBYTE: u64 = 1000;
-
-pub(super) fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
-}
 
 /// Fetches each file that is missing or fails its pinned hash.
 pub(super) fn download(settings: &ModelSettings, observer: &dyn Observer) -> Result<()> {
@@ -38,7 +32,7 @@ pub(super) fn download(settings: &ModelSettings, observer: &dyn Observer) -> Res
         let staged = dir.join(".partial");
         let fetched = fetch(&client, &url, &staged, observer).and_then(|()| {
             if !is_whole(model, file, &staged) {
-                return Err(Error::unfinished(format!("{file} does not have its pinned SHA-256")));
+                return Err(Error::unfinished(format!("{file} does not have its pinned hash")));
             }
             let path = dir.join(file);
             path.parent()
@@ -60,7 +54,7 @@ fn is_whole(model: &Model, file: &str, path: &Path) -> bool {
     if model.hashes.is_empty() {
         return path.is_file();
     }
-    fs::read(path).is_ok_and(|bytes| model.admits(file, &sha256(&bytes)))
+    fs::read(path).is_ok_and(|bytes| model.admits(file, blake3::hash(&bytes)))
 }
 
 fn fetch(client: &Client, url: &str, to: &Path, observer: &dyn Observer) -> Result<()> {

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rayon::prelude::*;
 
-use super::download::{download, sha256};
+use super::download::download;
 use super::onnx::{MOST_TOKENS, Session};
 use super::settings::ModelSettings;
 use crate::model::{AtPath, Digest, Error, Observer, Result};
@@ -81,11 +81,11 @@ impl Embedder {
         let files = self.read_files()?;
         let mut identity = format!("{MOST_TOKENS} {}", model.pooling.takes_first_token());
         for (file, bytes) in model.files().zip(&files) {
-            let hash = sha256(bytes);
-            if !model.admits(file, &hash) {
+            let hash = blake3::hash(bytes);
+            if !model.admits(file, hash) {
                 return Err(Error::unfinished(format!("{file} of the model {} is damaged", model.name)));
             }
-            identity.push_str(&hash);
+            identity.push_str(&hash.to_hex());
         }
         // A model for many languages has a large vocabulary; one for Chinese has its common words.
         let config: serde_json::Value = serde_json::from_slice(&files[2]).unwrap_or_default();

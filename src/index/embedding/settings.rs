@@ -11,13 +11,13 @@ const DEFAULT_REPOSITORY: &str = "Xenova/all-MiniLM-L6-v2";
 const WEIGHTS_IN_A_FOLDER: [&str; 2] = ["model.onnx", "onnx/model.onnx"];
 pub(super) const TOKENIZER_FILES: [&str; 4] =
     ["tokenizer.json", "config.json", "special_tokens_map.json", "tokenizer_config.json"];
-/// The SHA-256 of each of the default model's files.
+/// The BLAKE3 hash of each of the default model's files.
 const DEFAULT_HASHES: [(&str, &str); 5] = [
-    ("onnx/model.onnx", "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e"),
-    ("tokenizer.json", "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0"),
-    ("config.json", "7135149f7cffa1a573466c6e4d8423ed73b62fd2332c575bf738a0d033f70df7"),
-    ("special_tokens_map.json", "b6d346be366a7d1d48332dbc9fdf3bf8960b5d879522b7799ddba59e76237ee3"),
-    ("tokenizer_config.json", "9261e7d79b44c8195c1cada2b453e55b00aeb81e907a6664974b4d7776172ab3"),
+    ("onnx/model.onnx", "60ffc732bc462dde10090e5c5aed6495c90b423d9a5a8713cb1b4b45cc7a4977"),
+    ("tokenizer.json", "43e7f76ab347da19c09233073ccddd0e4d07eb8070ced05f89569bc43a1bad9e"),
+    ("config.json", "0f9a6708e69d59ba98cdd8f5756bfbbbcf76f0ff51597febb214448ab1bcf8f3"),
+    ("special_tokens_map.json", "a18633786802dd5a6c0bd6b1a99ea58d6c846b73efd862830fdb86318943fdff"),
+    ("tokenizer_config.json", "5f2bc769b02cfed9ad128f725266a68279133c3266e16adf35c5391202ed82c4"),
 ];
 
 #[derive(Debug, Clone)]
@@ -100,9 +100,9 @@ impl Model {
         [self.weights.as_str()].into_iter().chain(TOKENIZER_FILES).chain(more)
     }
 
-    /// Whether `sha256` may be that of `file`. Only the default model is pinned.
-    pub(super) fn admits(&self, file: &str, sha256: &str) -> bool {
-        self.hashes.iter().all(|(pinned, hash)| *pinned != file || *hash == sha256)
+    /// Whether `found` may be that of `file`. Only the default model is pinned.
+    pub(super) fn admits(&self, file: &str, found: blake3::Hash) -> bool {
+        self.hashes.iter().all(|(pinned, hash)| *pinned != file || *hash == found.to_hex().as_str())
     }
 }
 
@@ -148,9 +148,14 @@ impl ModelSettings {
         })
     }
 
+    /// Where Microsoft's Python package is looked for.
+    pub fn runtime_dir(&self) -> Option<PathBuf> {
+        self.cache_dir.as_ref().map(|cache| cache.join("onnxruntime"))
+    }
+
     /// The library inside Microsoft's Python package, which names it after its version.
     fn cached_runtime(&self) -> Option<PathBuf> {
-        let dir = self.cache_dir.as_ref()?.join("onnxruntime/onnxruntime/capi");
+        let dir = self.runtime_dir()?.join("onnxruntime/capi");
         let entries = fs::read_dir(dir).ok()?.flatten();
         let libraries =
             entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("libonnxruntime."));

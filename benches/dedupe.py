@@ -1,0 +1,211 @@
+"""Measures `catalog dedupe`. Needs the packages in dedupe-requirements.txt and a release build.
+
+    dedupe.py recall STORE       against comparing all pairs, at three thresholds
+    dedupe.py datasketch STORE   CPU time and recall beside MinHash LSH
+    dedupe.py embedding STORE    texts per CPU second beside plain ONNX Runtime
+    dedupe.py scale DIR          10,000 and 100,000 generated skills, kept in DIR
+
+STORE holds a scan of real skills.
+"""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import dedupe_corpus
+import dedupe_exact as exact
+import numpy as np
+
+CATALOG = os.environ.get("CATALOG", str(Path(__file__).parent.parent / "target/release/catalog"))
+THRESHOLDS = (0.8, 0.9, 0.95)
+# How far single precision may put a cosine from the same one in double precision.
+ROUNDING = 1e-6
+EMBEDDED_SAMPLE = 1500
+
+
+@dataclass
+class Ran:
+    reply: dict[str, Any]
+    seconds: float
+    cpu_seconds: float
+    peak_mib: float
+
+
+def catalog(store: Path, *args: str) -> Ran:
+    started = time.perf_counter()
+    command = [CATALOG, *args, "--store", str(store), "--format", "json", "--quiet"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
+        assert child.stdout
+        output = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, output
+    return Ran(json.loads(output), time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def numbered(keys: dict[str, str]) -> tuple[list[str], dict[str, int]]:
+    """The distinct values, and the number of each skill's."""
+    numbers = {key: at for at, key in enumerate(dict.fromkeys(keys.values()))}
+    return list(numbers), {skill: numbers[key] for skill, key in keys.items()}
+
+
+def ordered(a: int, b: int) -> tuple[int, int]:
+    return min(a, b), max(a, b)
+
+
+def reported(store: Path, kind: str, number_of: dict[str, int]) -> set[tuple[int, int]]:
+    rows = exact.query(store, f"SELECT skill_a, skill_b FROM 'STORE/dedupe/duplicates.parquet' WHERE kind = '{kind}'")
+    return {ordered(number_of[a], number_of[b]) for a, b in rows if number_of[a] != number_of[b]}
+
+
+def score(found: set[tuple[int, int]], truth: exact.Pairs, wanted: set[tuple[int, int]]) -> str:
+    hits = len(found & wanted)
+    return f"{hits} of {len(wanted)} ({hits / max(len(wanted), 1):.2%}), {len(found - truth.keys())} under the threshold"
+
+
+def recall(store: Path) -> None:
+    catalog(store, "dedupe")
+    skills = exact.read_skills(store)
+    bodies, body_of = numbered({skill.skill_id: " ".join(exact.words(skill.body)) for skill in skills})
+    vectors = exact.read_vectors(store, [skill.request for skill in skills])
+    texts, text_of = numbered({skill.skill_id: skill.request for skill in skills if skill.request in vectors})
+    bearers: dict[int, set[int]] = {}
+    for skill, text in text_of.items():
+        bearers.setdefault(text, set()).add(body_of[skill])
+    all_copies = exact.all_copies(bodies, min(THRESHOLDS))
+    all_near = exact.all_overlaps([vectors[text] for text in texts], min(THRESHOLDS) - ROUNDING)
+    print(f"{len(skills)} skills, {len(bodies)} distinct bodies, {len(texts)} distinct descriptions")
+    for threshold in THRESHOLDS:
+        clusters = []
+        for jobs in ("1", "4"):
+            (store / "index/graph.stamp").unlink()
+            catalog(store, "dedupe", "--threshold", str(threshold), "--jobs", jobs)
+            clusters.append(exact.query(store, "FROM 'STORE/dedupe/clusters.parquet'"))
+        copies = {pair: value for pair, value in all_copies.items() if value >= threshold}
+        near = {pair: value for pair, value in all_near.items() if value >= threshold - ROUNDING}
+        overlaps = {
+            (a, b)
+            for a, b in exact.within_cap(near)
+            if any(x != y and ordered(x, y) not in copies for x in bearers[a] for y in bearers[b])
+        }
+        print(f"{threshold} copies:   {score(reported(store, 'copy', body_of), copies, exact.within_cap(copies))}")
+        print(f"{threshold} overlaps: {score(reported(store, 'overlap', text_of), near, overlaps)}")
+        print(f"{threshold} the same clusters with 1 and 4 jobs: {clusters[0] == clusters[1]}")
+
+
+def with_datasketch(bodies: list[str], threshold: float) -> set[tuple[int, int]]:
+    """As a careful user would: equal texts collapsed, batched updates, 25 bands of 5, exact checks."""
+    from datasketch import MinHash, MinHashLSH
+
+    def runs_of(body: str) -> set[bytes]:
+        return {run.encode() for run in exact.runs(exact.words(body))}
+
+    index = MinHashLSH(num_perm=128, params=(25, 5))
+    blank = MinHash(num_perm=128)
+    sets, pairs = [], set()
+    for at, body in enumerate(bodies):
+        sets.append(runs_of(body))
+        if not sets[at]:
+            continue
+        signature = blank.copy()
+        signature.update_batch(sets[at])
+        for other in index.query(signature):
+            shared = len(sets[at] & sets[other])
+            if shared / (len(sets[at]) + len(sets[other]) - shared) >= threshold:
+                pairs.add((other, at))
+        index.insert(at, signature)
+    return pairs
+
+
+def datasketch(store: Path) -> None:
+    threshold = 0.9
+    skills = exact.read_skills(store)
+    ran = min((catalog(store, "dedupe", "--no-semantic") for _ in range(3)), key=lambda ran: ran.cpu_seconds)
+    distinct, text_of = numbered({skill.skill_id: skill.body for skill in skills})
+    started = time.process_time()
+    pairs = with_datasketch(distinct, threshold)
+    seconds = time.process_time() - started
+
+    bodies, number_of = numbered({text: " ".join(exact.words(text)) for text in distinct})
+    body_of = [number_of[text] for text in distinct]
+    truth = exact.all_copies(bodies, threshold)
+    wanted = exact.within_cap(truth)
+    theirs = {ordered(body_of[a], body_of[b]) for a, b in pairs if body_of[a] != body_of[b]}
+    ours = reported(store, "copy", {skill: body_of[text] for skill, text in text_of.items()})
+    print(f"{len(skills)} skills, {len(distinct)} distinct texts")
+    print(f"datasketch, from text in memory: {seconds:.2f} CPU s; {score(theirs, truth, wanted)}")
+    print(f"catalog, the whole command:      {ran.cpu_seconds:.2f} CPU s; {score(ours, truth, wanted)}")
+    print(f"ratio 1/{seconds / ran.cpu_seconds:.1f}")
+
+
+def embedding(store: Path) -> None:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+    import tokenizers
+
+    rows = "SELECT DISTINCT name, description FROM 'STORE/latest/skills.parquet' WHERE name || description IS NOT NULL"
+    sample = random.Random(0).sample(sorted(exact.query(store, rows)), EMBEDDED_SAMPLE)
+    with tempfile.TemporaryDirectory() as folder:
+        work = Path(folder)
+        for at, (name, description) in enumerate(sample):
+            (work / f"skills/{at}").mkdir(parents=True)
+            head = f"name: {json.dumps(name, ensure_ascii=False)}\ndescription: {json.dumps(description, ensure_ascii=False)}"
+            (work / f"skills/{at}/SKILL.md").write_text(f"---\n{head}\n---\n", encoding="utf-8")
+        catalog(work / "store", "scan", str(work / "skills"))
+        ran = catalog(work / "store", "dedupe")
+        ours = exact.read_vectors(work / "store", [skill.request for skill in exact.read_skills(work / "store")])
+
+    cache = Path(os.environ.get("CATALOG_CACHE_DIR", Path.home() / ".cache/catalog"))
+    model = cache / "models/Xenova--all-MiniLM-L6-v2"
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    started = time.process_time()
+    session = onnxruntime.InferenceSession(model / "onnx/model.onnx", options)
+    tokenizer = tokenizers.Tokenizer.from_file(str(model / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(256)
+    gap = 0.0
+    for text, vector in ours.items():
+        ids = np.array([tokenizer.encode(text).ids])
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        mean = session.run(None, feed)[0][0].mean(axis=0)
+        gap = max(gap, float(np.abs(mean / np.linalg.norm(mean) - vector).max()))
+    seconds = time.process_time() - started
+    print(f"ONNX Runtime, one text at a time: {len(ours) / seconds:.1f} texts per CPU second")
+    print(f"catalog, the whole command:       {len(ours) / ran.cpu_seconds:.1f}, on {ran.cpu_seconds / ran.seconds:.2f} cores")
+    print(f"{len(ours)} texts; largest difference in a coordinate {gap:.1e}")
+
+
+def scale(folder: Path) -> None:
+    shapes = {"10k": (10_000, 0), "100k": (100_000, 0), "one-template": (10_000, 10_000)}
+    for name, (count, family) in shapes.items():
+        if not (folder / f"{name}-store").exists():
+            dedupe_corpus.generate(folder / name, count, words=1200, family=family)
+            catalog(folder / f"{name}-store", "scan", str(folder / name))
+    for name in shapes:
+        store = folder / f"{name}-store"
+        ran = sorted((catalog(store, "dedupe", "--no-semantic") for _ in range(3)), key=lambda ran: ran.seconds)[1]
+        cluster_of = dict(exact.query(store, "SELECT skill_id, cluster_id FROM 'STORE/dedupe/clusters.parquet'"))
+        planted = [line.split("\t") for line in (folder / name / "planted.tsv").read_text().splitlines()]
+        found = sum(cluster_of.get(f"{name}/{a}", a) == cluster_of.get(f"{name}/{b}") for a, b, _ in planted)
+        print(f"{name}: {ran.seconds:.2f} s, {ran.cpu_seconds:.2f} CPU s, {ran.peak_mib:.0f} MiB; ", end="")
+        print(f"{found} of {len(planted)} planted copies, {ran.reply['copy_clusters']} clusters")
+
+
+def main() -> None:
+    benchmarks = {"recall": recall, "datasketch": datasketch, "embedding": embedding, "scale": scale}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("benchmark", choices=benchmarks)
+    parser.add_argument("path", type=Path)
+    args = parser.parse_args()
+    benchmarks[args.benchmark](args.path)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,118 @@
+//! `catalog dedupe`.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::folder::checked_party;
+use super::model::ModelArgs;
+use super::thresholds::ThresholdArgs;
+use crate::cli::{Context, Reply, Status, audit};
+use crate::dedupe::{self, Party};
+use crate::index::{Corpus, Embedder, ModelSettings};
+use crate::model::{Condition, DedupeSummary, Error, FailOn, Observer, Result};
+use crate::report::duplicates::{explanation_text, summary_text};
+use crate::report::style::counted;
+use crate::store::StoreWriter;
+
+const EXAMPLES: &str = "\
+Examples:
+  catalog dedupe --threshold 0.9               the latest run in the store
+  catalog dedupe registry/ --no-semantic       scan first; copies only, with no model
+  catalog dedupe --fail-on tampered            exit 1 if a copy adds harm to its original
+  catalog dedupe --explain hub/pdf hub/pdf-2   the scores of two skills, and their diff";
+
+/// Find identical skills, copies, tampered copies and overlaps
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Scan these first [default: use the latest run]
+    #[arg(value_name = "[NAME=]PATH")]
+    paths: Vec<OsString>,
+    #[command(flatten)]
+    thresholds: ThresholdArgs,
+    #[command(flatten)]
+    model: ModelArgs,
+    /// Compare just two skills, each an id in the store or a folder
+    #[arg(long, num_args = 2, value_names = ["A", "B"], conflicts_with_all = ["paths", "fail_on"], action = clap::ArgAction::Set)]
+    explain: Vec<String>,
+    /// Exit 1 on any of: copy, overlap, tampered, dangerous, caution, invalid, or a severity
+    #[arg(long, value_name = "LIST")]
+    fail_on: Option<FailOn>,
+}
+
+impl Args {
+    pub fn checked_paths(&self) -> Vec<PathBuf> {
+        let mut paths = audit::checked_paths(&self.paths);
+        paths.extend(self.explain.iter().map(PathBuf::from));
+        paths
+    }
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<Reply> {
+    if let [a, b] = &args.explain[..] {
+        return explain(args, [a, b], context);
+    }
+    let fail_on = args.fail_on.clone().unwrap_or_default();
+    if fail_on.has(Condition::RugPull) {
+        return Err(Error::usage("--fail-on rug-pull compares two runs. Give it to `catalog diff`"));
+    }
+    let model = args.model.resolve(context)?;
+    if args.paths.is_empty() {
+        // So that a mistyped --store makes no new one.
+        context.open_store()?;
+    }
+    let store = context.write_store()?;
+    if !args.paths.is_empty() {
+        audit::scan_paths(context, &store, &args.paths)?;
+    }
+    let corpus = Corpus::latest(&store)?;
+    let summary = find(context, &store, &corpus, &args.thresholds, model)?;
+    let failing = corpus.skills.iter().filter(|skill| fail_on.fails(skill)).count() as u64;
+    if failing > 0 {
+        context.console.warn(&format!("--fail-on is met by the findings of {}", counted(failing, "skill")));
+    }
+    let lacks_evidence =
+        summary.lacks_evidence(&fail_on) || corpus.skills.iter().any(|skill| fail_on.lacks_evidence(skill));
+    let status = Status::of_gate(failing > 0 || summary.fails(&fail_on), lacks_evidence);
+    context.reply(status, &summary, || summary_text(&summary))
+}
+
+/// The whole of `dedupe` on the latest run, with the settings of `catalog.toml`.
+pub fn dedupe_latest(context: &Context, store: &StoreWriter) -> Result<DedupeSummary> {
+    let model = ModelArgs::default().resolve(context)?;
+    find(context, store, &Corpus::latest(store)?, &ThresholdArgs::default(), model)
+}
+
+fn find(
+    context: &Context,
+    store: &StoreWriter,
+    corpus: &Corpus,
+    thresholds: &ThresholdArgs,
+    model: Option<ModelSettings>,
+) -> Result<DedupeSummary> {
+    let embedder = || model.map(|settings| Embedder::install(&settings, context.console));
+    let mut summary =
+        dedupe::run(store, corpus, thresholds.resolve(&context.config.dedupe), embedder, context.console)?;
+    // The cause may name a file in the user's home.
+    summary.overlap_error = summary.overlap_error.map(|cause| context.console.shown(Path::new(&cause)));
+    Ok(summary)
+}
+
+fn explain(args: &Args, names: [&String; 2], context: &Context) -> Result<Reply> {
+    let corpus = context.open_store().and_then(|store| Corpus::latest(&store));
+    let party = |name: &String| match &corpus {
+        Ok(corpus) if corpus.position(name).is_some() || !Path::new(name).exists() => {
+            Party::stored(corpus, corpus.find(name)?)
+        }
+        Err(cause) if !Path::new(name).exists() => {
+            Err(Error::usage(format!("{name} is not a folder, and {cause}")))
+        }
+        _ => checked_party(context, Path::new(name)),
+    };
+    let (a, b) = (party(names[0])?, party(names[1])?);
+    let embedder = args.model.embedder(context, "overlap was not checked")?;
+    let status = Status::of_gate(false, embedder.is_err());
+    let thresholds = args.thresholds.resolve(&context.config.dedupe);
+    let explanation = dedupe::explain(&a, &b, thresholds, embedder.ok().flatten().as_ref())?;
+    context.reply(status, &explanation, || explanation_text(&explanation))
+}

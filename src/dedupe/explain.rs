@@ -1,0 +1,58 @@
+//! Why two skills are, or are not, duplicates.
+
+use std::time::Duration;
+
+use super::tampering::copies;
+use super::{Party, Thresholds};
+use crate::index::{Embedder, cosine, embed_skill};
+use crate::model::{Explanation, FileRow, Result};
+use crate::text::redact;
+
+/// After this the diff is still right, though perhaps not the shortest.
+const DIFF_TIME: Duration = Duration::from_secs(5);
+
+pub fn explain(
+    a: &Party,
+    b: &Party,
+    thresholds: Thresholds,
+    embedder: Option<&Embedder>,
+) -> Result<Explanation> {
+    let likeness = a.shingles.compare(&b.shingles);
+    let vector = |party: &Party| embedder.map_or(Ok(None), |embedder| embed_skill(&party.row, embedder));
+    let cosine = vector(a)?.zip(vector(b)?).map(|(a, b)| cosine(&a, &b));
+    let mut ways = [(a.subject(), b.subject(), likeness), (b.subject(), a.subject(), likeness.swapped())];
+    ways.sort_by_key(|(original, ..)| original.risk());
+    let tampering = ways.into_iter().find(|(original, copy, likeness)| {
+        copies(*likeness, thresholds.copy) && copy.tampers_with(*original)
+    });
+    let (old, new) = (redact(&a.skill_md), redact(&b.skill_md));
+    let diff = similar::TextDiff::configure().timeout(DIFF_TIME).diff_lines(&*old, &*new);
+    Ok(Explanation {
+        skill_a: a.row.skill_id.clone(),
+        skill_b: b.row.skill_id.clone(),
+        kind: thresholds.kind(a.row.digest == b.row.digest, likeness.similarity(), cosine),
+        body_similarity: likeness.similarity(),
+        a_in_b: likeness.first_in_second(),
+        b_in_a: likeness.second_in_first(),
+        cosine,
+        copy_threshold: thresholds.copy,
+        overlap_threshold: thresholds.overlap,
+        tampered: tampering.map(|(original, copy, likeness)| copy.describe_tampering(original, likeness)),
+        only_in_a: files_where(a, b, |_, twin| twin.is_none()),
+        only_in_b: files_where(b, a, |_, twin| twin.is_none()),
+        changed_files: files_where(a, b, |file, twin| twin.is_some_and(|twin| twin.digest != file.digest)),
+        diff: diff.unified_diff().header(&a.row.skill_id, &b.row.skill_id).to_string(),
+    })
+}
+
+/// The files of `party`, but for SKILL.md, that `keep` accepts given their twin in `other`.
+fn files_where(
+    party: &Party,
+    other: &Party,
+    keep: impl Fn(&FileRow, Option<&FileRow>) -> bool,
+) -> Vec<String> {
+    let twins: foldhash::HashMap<&str, &FileRow> =
+        other.files.iter().map(|file| (&*file.file, file)).collect();
+    let files = party.files.iter().filter(|file| !file.file.eq_ignore_ascii_case("SKILL.md"));
+    files.filter(|file| keep(file, twins.get(&*file.file).copied())).map(|file| file.file.clone()).collect()
+}

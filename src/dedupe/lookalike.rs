@@ -1,0 +1,127 @@
+//! Names made to be mistaken for one another.
+
+use std::hash::BuildHasher;
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::text::is_invisible;
+
+const SEPARATORS: [char; 6] = ['-', '_', ' ', '.', ':', '/'];
+/// In a shorter word, one letter usually makes another word.
+const SHORTEST_MISTYPED: usize = 4;
+const LONGEST_NAME: usize = 128;
+/// So many names a letter apart are a numbered series.
+const LARGEST_BUCKET: usize = 16;
+
+/// Case and separators are how mirrors differ, not how imposters do.
+fn plain(name: &str) -> String {
+    name.replace(SEPARATORS, "").to_lowercase()
+}
+
+/// What the eye sees.
+fn look(name: &str) -> String {
+    let visible: String = name.nfkc().filter(|c| !is_invisible(*c)).collect();
+    let skeleton = |text: &str| unicode_security::skeleton(text).collect::<String>();
+    skeleton(&plain(&skeleton(&visible)))
+}
+
+pub fn look_alike(a: &str, b: &str) -> bool {
+    a != b && plain(a) != plain(b) && (is_mistyped(a, b) || look(a) == look(b))
+}
+
+/// One word differs, by one slip. A plural or a number is an ordinary new name.
+fn is_mistyped(a: &str, b: &str) -> bool {
+    let (a, b) = (a.to_lowercase(), b.to_lowercase());
+    let (a, b): (Vec<&str>, Vec<&str>) = (a.split(SEPARATORS).collect(), b.split(SEPARATORS).collect());
+    let mut differing = a.iter().zip(&b).filter(|(a, b)| a != b);
+    let (Some((one, other)), None, true) = (differing.next(), differing.next(), a.len() == b.len()) else {
+        return false;
+    };
+    let (short, long) = if one.len() <= other.len() { (one, other) } else { (other, one) };
+    let is_word = |word: &str| word.bytes().all(|byte| byte.is_ascii_alphabetic());
+    if long.len() < SHORTEST_MISTYPED || !(is_word(short) || is_word(long)) {
+        return false;
+    }
+    let (short, long): (Vec<char>, Vec<char>) = (short.chars().collect(), long.chars().collect());
+    let same = short.iter().zip(&long).take_while(|(a, b)| a == b).count();
+    match (&short[same..], &long[same..]) {
+        ([], [added]) => !added.is_ascii_digit() && (*added != 's' || short.ends_with(&['s'])),
+        ([a, b, rest @ ..], [c, d, more @ ..]) if (a, b) == (d, c) && rest == more => true,
+        ([_, rest @ ..], [_, more @ ..]) if rest == more => true,
+        (rest, [_, more @ ..]) => rest == more,
+        _ => false,
+    }
+}
+
+/// How much a name looks like the imposter of the two, by its characters alone.
+pub fn oddness(name: &str) -> usize {
+    let hides_in_word = |triple: &[u8]| {
+        triple[0].is_ascii_lowercase() && !triple[1].is_ascii_lowercase() && triple[1].is_ascii_alphanumeric()
+    };
+    2 * name.chars().filter(|c| !c.is_ascii()).count()
+        + name.as_bytes().windows(2).filter(|pair| hides_in_word(pair)).count()
+}
+
+/// Every two of `names` that look alike, the lower place first. Two such names have the same
+/// look, or are the same once a letter is dropped, so a sort brings them together.
+pub fn lookalike_pairs(names: &[&str]) -> Vec<(usize, usize)> {
+    use rayon::prelude::*;
+    let hasher = foldhash::quality::FixedState::default();
+    let keys_of = |(at, name): (usize, &&str)| {
+        let plain = plain(name);
+        let letters = plain.char_indices().take(LONGEST_NAME);
+        let shortened = letters.map(|(cut, c)| [&plain[..cut], &plain[cut + c.len_utf8()..]].concat());
+        let keys = shortened.chain([look(name), plain.clone()]);
+        keys.map(|key| (hasher.hash_one(key), at)).collect::<Vec<_>>()
+    };
+    let mut keys: Vec<(u64, usize)> = names.par_iter().enumerate().flat_map_iter(keys_of).collect();
+    keys.par_sort_unstable();
+    keys.dedup();
+    let mut pairs = Vec::new();
+    for bucket in keys.chunk_by(|a, b| a.0 == b.0).map(|bucket| &bucket[..bucket.len().min(LARGEST_BUCKET)]) {
+        for (count, (_, second)) in bucket.iter().enumerate() {
+            let firsts = bucket[..count].iter().map(|(_, first)| (*first, *second));
+            pairs.extend(firsts.filter(|(first, second)| !are_numbered(names[*first], names[*second])));
+        }
+    }
+    pairs.par_sort_unstable();
+    pairs.dedup();
+    pairs.into_par_iter().filter(|(a, b)| look_alike(names[*a], names[*b])).collect()
+}
+
+/// Whether only digits tell the two apart.
+fn are_numbered(a: &str, b: &str) -> bool {
+    let is_kept = |byte: &u8| !byte.is_ascii_digit();
+    a.bytes().filter(is_kept).eq(b.bytes().filter(is_kept))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const IMPOSTERS: [&str; 9] = [
+        "pdf-t00ls",
+        "pdf-tooIs",
+        "\u{440}df-tools",
+        "pdf-to\u{200B}ols",
+        "pdf-tols",
+        "pdf-toolss",
+        "pdf-toolz",
+        "pdf-tolos",
+        "pdf-too1s",
+    ];
+    const RENAMES: [&str; 7] =
+        ["PDF Tools", "pdf_tools", "pdf-tool", "pdf-tools2", "pdf-tools-b", "pdx-tools", "pdf-kit"];
+
+    #[test]
+    fn imposters_are_told_from_ordinary_renames() {
+        for name in IMPOSTERS {
+            assert_eq!(lookalike_pairs(&["pdf-tools", "other", name]), [(0, 2)], "{name}");
+        }
+        for name in RENAMES {
+            assert!(!look_alike("pdf-tools", name), "{name}");
+        }
+        assert!(look_alike("markdown", "rnarkdown"));
+        assert!(!look_alike("demo1", "demo2") && !look_alike("copy-a", "copy-b"));
+    }
+}

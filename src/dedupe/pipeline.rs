@@ -1,0 +1,207 @@
+//! The stages of `dedupe`, in order.
+
+use std::cmp::Reverse;
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+use super::clusters::Clusters;
+use super::groups::Groups;
+use super::links::Links;
+use super::subject::Signs;
+use super::tampering::{Hunt, Original};
+use super::{Thresholds, pairs};
+use crate::index::{Corpus, Embedder, Keywords, MOST_PAIRS, Meaning, Pending, Prefixes, Unreadable, graph};
+use crate::model::{
+    ClusterLevel, ClusterRow, ClusterSize, DedupeSummary, DuplicateKind, NotCompared, Observer, Result,
+    StageTime, TamperedCopy,
+};
+use crate::store::{StoreWriter, write_table};
+
+const LARGEST_CLUSTERS: usize = 10;
+
+struct Stopwatch {
+    since: Instant,
+    stages: Vec<StageTime>,
+}
+
+impl Stopwatch {
+    fn lap(&mut self, stage: &'static str) {
+        let since = std::mem::replace(&mut self.since, Instant::now());
+        self.stages.push(StageTime { stage, seconds: since.elapsed().as_millis() as f64 / 1000.0 });
+    }
+}
+
+/// Finds the duplicates in `corpus` and replaces the store's `dedupe/` tables.
+/// `embedder` is asked for once the copies are found, and gives `None` to leave overlap out.
+pub fn run(
+    store: &StoreWriter,
+    corpus: &Corpus,
+    thresholds: Thresholds,
+    embedder: impl FnOnce() -> Option<Result<Embedder>>,
+    observer: &dyn Observer,
+) -> Result<DedupeSummary> {
+    let mut watch = Stopwatch { since: Instant::now(), stages: Vec::new() };
+    let groups = Groups::of(corpus);
+    let prefixes = Prefixes::new(&groups.bodies, thresholds.copy);
+    let copy_links = Links::new(prefixes.all_copies());
+    watch.lap("copies");
+
+    let signs = Signs::read(corpus)?;
+    let hunt = Hunt::new(corpus, &signs, &groups, thresholds.copy);
+    let originals = hunt.originals(&prefixes, &copy_links);
+    drop(prefixes);
+    let mut tampered = describe(corpus, &groups, &hunt, &originals);
+    watch.lap("tampering");
+
+    let clusters = Clusters::of_copies(corpus, &groups, &copy_links, &originals, thresholds);
+    let mut rows = clusters.copy_rows(&tampered);
+    let mut pairs = pairs::copy_pairs(&groups, &copy_links);
+    tampered.sort_by_key(|copy| Reverse(copy.verdict));
+    let mut summary = DedupeSummary {
+        run_id: corpus.run.id.clone(),
+        skills: corpus.skills.len(),
+        copy_threshold: thresholds.copy,
+        overlap_threshold: thresholds.overlap,
+        tampered: tampered.len(),
+        tampered_copies: tampered,
+        capped: copy_links.capped(),
+        unread: corpus.skills.iter().filter(|skill| skill.skill_md_digest.is_none()).count(),
+        lost: groups.lost,
+        ..DedupeSummary::default()
+    };
+    count_copies(&rows, &mut summary);
+    watch.lap("clusters");
+
+    let meaning = embedder().and_then(|embedder| {
+        let meaning = embedder.and_then(|embedder| embed(store, corpus, &embedder, &mut summary, observer));
+        meaning.inspect_err(|cause| summary.overlap_error = Some(cause.to_string())).ok()
+    });
+    if let Some(meaning) = &meaning {
+        watch.lap("embedding");
+        let found = graph::neighbours(&meaning.vectors, thresholds.overlap, &store.index_dir(), observer)?;
+        let links = Links::new(found);
+        pairs.extend(pairs::overlap_pairs(&groups, meaning, &links, thresholds.copy));
+        let overlap_rows = clusters.overlap_rows(meaning, &links);
+        count_overlaps(&overlap_rows, meaning, &mut summary);
+        summary.capped += links.capped();
+        rows.extend(overlap_rows);
+        watch.lap("overlaps");
+    }
+    drop(clusters);
+    drop(hunt);
+    drop(groups);
+
+    let staged = store.stage()?;
+    summary.pairs = pairs::write(staged.path(), corpus, meaning.as_ref(), pairs)?;
+    write_table(staged.path(), Some(&corpus.run.id), &rows)?;
+    store.replace(staged, &store.dedupe_dir())?;
+    summary.largest_clusters = largest(&rows);
+    watch.lap("tables");
+
+    // Copies need no text index, so a run for them alone leaves it to the first search.
+    if meaning.is_some() {
+        Keywords::open(store, corpus, observer)?;
+        watch.lap("text index");
+    }
+    warn(&summary, observer);
+    Ok(DedupeSummary { stages: watch.stages, ..summary })
+}
+
+/// Sorted by skill id.
+fn describe(
+    corpus: &Corpus,
+    groups: &Groups,
+    hunt: &Hunt,
+    originals: &[Option<Original>],
+) -> Vec<TamperedCopy> {
+    let describe = |(variant, original): (usize, &Option<Original>)| {
+        let original = (*original)?;
+        let copy =
+            hunt.subject(variant).describe_tampering(hunt.subject(original.variant), original.likeness);
+        let ids =
+            groups.skills_of_variant[variant].iter().map(|skill| corpus.skills[*skill].skill_id.clone());
+        Some(ids.map(move |skill_id| TamperedCopy { skill_id, ..copy.clone() }))
+    };
+    let mut copies: Vec<_> = originals.par_iter().enumerate().filter_map(describe).flatten_iter().collect();
+    copies.sort_unstable_by(|a, b| a.skill_id.cmp(&b.skill_id));
+    copies
+}
+
+fn embed(
+    store: &StoreWriter,
+    corpus: &Corpus,
+    embedder: &Embedder,
+    summary: &mut DedupeSummary,
+    observer: &dyn Observer,
+) -> Result<Meaning> {
+    let pending = Pending::for_update(store, corpus, embedder, observer)?;
+    if pending.missing() > 0 {
+        let DedupeSummary { redundant, skills, tampered, .. } = summary;
+        observer.note(&format!(
+            "copies are done: {redundant} of {skills} skills are redundant, {tampered} tampered"
+        ));
+    }
+    summary.model = Some(embedder.name().into());
+    pending.finish(observer)
+}
+
+fn count_copies(rows: &[ClusterRow], summary: &mut DedupeSummary) {
+    let count = |kind| rows.iter().filter(|row| row.kind == kind).count();
+    summary.copy_clusters = count(None);
+    summary.identical = count(Some(DuplicateKind::Identical));
+    summary.copies = count(Some(DuplicateKind::Copy));
+    summary.redundant = summary.identical + summary.copies;
+}
+
+fn count_overlaps(rows: &[ClusterRow], meaning: &Meaning, summary: &mut DedupeSummary) {
+    let clusters = rows.iter().filter(|row| row.canonical).count();
+    let left_out = |reason| meaning.text_of.iter().filter(|text| **text == Err(reason)).count();
+    summary.overlap_checked = true;
+    summary.overlap_clusters = Some(clusters);
+    summary.overlapping = Some(rows.len() - clusters);
+    summary.embedded = meaning.embedded;
+    summary.reused = meaning.vectors.count() - meaning.embedded;
+    summary.not_compared = NotCompared {
+        empty: left_out(Unreadable::Empty),
+        placeholder: left_out(Unreadable::Placeholder),
+        not_english: left_out(Unreadable::NotEnglish),
+    };
+}
+
+fn largest(rows: &[ClusterRow]) -> Vec<ClusterSize> {
+    let size = |cluster: &[ClusterRow]| ClusterSize {
+        level: cluster[0].level,
+        canonical: cluster[0].skill_id.clone(),
+        skills: cluster.len(),
+        lowest_similarity: cluster.iter().filter_map(|row| row.similarity).fold(1.0, f64::min),
+    };
+    let mut sizes: Vec<ClusterSize> = rows.chunk_by(|a, b| a.cluster_id == b.cluster_id).map(size).collect();
+    sizes.sort_by_key(|cluster| Reverse(cluster.skills));
+    let at_level = |level: &ClusterLevel| -> Vec<_> {
+        sizes.iter().filter(|cluster| cluster.level == *level).take(LARGEST_CLUSTERS).cloned().collect()
+    };
+    ClusterLevel::ALL.iter().flat_map(at_level).collect()
+}
+
+fn warn(summary: &DedupeSummary, observer: &dyn Observer) {
+    if let Some(cause) = &summary.overlap_error {
+        observer.warn(&format!(
+            "overlap was not checked: {cause}. `catalog doctor` says what to install; --no-semantic asks for copies alone"
+        ));
+    }
+    if summary.lost > 0 {
+        observer.warn(&format!(
+            "the text of {} skills is gone from the store's content/, so they were not checked for copies. \
+             Run `catalog scan` again",
+            summary.lost
+        ));
+    }
+    if summary.capped > 0 {
+        observer.warn(&format!(
+            "{} texts have so many near neighbours that some pairs were left out of `duplicates`: each keeps \
+             its best {MOST_PAIRS}",
+            summary.capped
+        ));
+    }
+}

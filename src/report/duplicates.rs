@@ -1,1 +1,0 @@
-//! Duplicates, for a terminal.

@@ -1,0 +1,121 @@
+//! What `dedupe` prints.
+
+use super::{counted, score, tampered_text, thousands};
+use crate::model::{ClusterLevel, DedupeSummary, NotCompared};
+use crate::report::style::{BAD, BOLD, Cell, DIM, PLAIN, columns};
+
+const MOST_TAMPERED_SHOWN: usize = 10;
+
+pub fn summary_text(summary: &DedupeSummary) -> String {
+    let mut out = tampered_first(summary);
+    out += &format!(
+        "{BOLD}{} of {} redundant ({:.1}%){BOLD:#} at threshold {}\n",
+        thousands(summary.redundant),
+        counted(summary.skills, "skill"),
+        100.0 * summary.redundant as f64 / summary.skills.max(1) as f64,
+        summary.copy_threshold,
+    );
+    out += &totals(summary);
+    out += &left_out(summary);
+    for (level, title) in [(ClusterLevel::Copy, "copy"), (ClusterLevel::Overlap, "overlap")] {
+        let clusters = summary.largest_clusters.iter().filter(|cluster| cluster.level == level);
+        let mut rows =
+            vec![["skills", "lowest", "canonical skill"].map(|title| Cell::text(title).styled(DIM)).into()];
+        rows.extend(clusters.map(|cluster| {
+            let numbers = [thousands(cluster.skills), score(cluster.lowest_similarity)].map(Cell::number);
+            numbers.into_iter().chain([Cell::text(&cluster.canonical)]).collect::<Vec<_>>()
+        }));
+        if rows.len() > 1 {
+            out += &format!("\n{BOLD}Largest {title} clusters{BOLD:#}\n{}", columns(&rows));
+        }
+    }
+    let stages: Vec<String> =
+        summary.stages.iter().map(|time| format!("{} {:.2} s", time.stage, time.seconds)).collect();
+    out += &format!("\n{DIM}{}\n", stages.join(", "));
+    if let Some(model) = summary.model.as_deref().filter(|_| summary.overlap_checked) {
+        let model = crate::text::inert_line(model);
+        out += &format!(
+            "{model}: {} embedded, {} reused\n",
+            thousands(summary.embedded),
+            thousands(summary.reused)
+        );
+    }
+    out + &format!(
+        "Every row is in the store's dedupe/clusters.parquet and dedupe/duplicates.parquet{DIM:#}\n"
+    )
+}
+
+/// Identical tampered skills are shown once.
+fn tampered_first(summary: &DedupeSummary) -> String {
+    let mut shown: Vec<&crate::model::TamperedCopy> = Vec::new();
+    for copy in &summary.tampered_copies {
+        let is_repeat = shown
+            .iter()
+            .any(|other| (&other.original, &other.added_lines) == (&copy.original, &copy.added_lines));
+        if shown.len() < MOST_TAMPERED_SHOWN && !is_repeat {
+            shown.push(copy);
+        }
+    }
+    let mut out: String = shown.iter().map(|copy| tampered_text(copy)).collect();
+    if summary.tampered > shown.len() {
+        let more = counted(summary.tampered - shown.len(), "more tampered skill");
+        out += &format!("{BAD}and {more}{BAD:#}: --format json lists them all\n\n");
+    }
+    out
+}
+
+fn totals(summary: &DedupeSummary) -> String {
+    let row = |count: Option<usize>, label: &str, note: String, style| {
+        vec![
+            Cell::number(count.map_or("-".into(), thousands)).styled(style),
+            Cell::text(label).styled(style),
+            Cell::text(note),
+        ]
+    };
+    let overlap_note = match summary.overlap_clusters {
+        Some(clusters) => format!(
+            "more compete for another skill's requests, in {} (cosine {} and up)",
+            counted(clusters, "cluster"),
+            summary.overlap_threshold
+        ),
+        None => "overlap was not checked".into(),
+    };
+    let clusters = counted(summary.copy_clusters, "cluster");
+    columns(&[
+        row(Some(summary.identical), "identical", "to their canonical skill in every file".into(), PLAIN),
+        row(
+            Some(summary.copies),
+            "copies",
+            format!("of its body; with the identical ones, in {clusters}"),
+            PLAIN,
+        ),
+        row(
+            Some(summary.tampered),
+            "tampered",
+            "among those copies".into(),
+            if summary.tampered > 0 { BAD } else { PLAIN },
+        ),
+        row(summary.overlapping, "overlaps", overlap_note, PLAIN),
+    ])
+}
+
+fn left_out(summary: &DedupeSummary) -> String {
+    let NotCompared { empty, placeholder, not_english } = summary.not_compared;
+    let mut out = String::new();
+    if empty + placeholder + not_english > 0 {
+        out += &format!(
+            "Not checked for overlap: {} ({} empty, {} placeholder, {} not in English)\n",
+            counted(empty + placeholder + not_english, "description"),
+            thousands(empty),
+            thousands(placeholder),
+            thousands(not_english)
+        );
+    }
+    if summary.unread + summary.lost > 0 {
+        out += &format!(
+            "Not checked for copies: {} with no readable SKILL.md\n",
+            counted(summary.unread + summary.lost, "skill")
+        );
+    }
+    out
+}

@@ -1,0 +1,76 @@
+//! The index looks after itself.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{SORTS, TRANSCRIBES, body, hit_ids, skill};
+use crate::support::Workspace;
+
+fn two_skills() -> Workspace {
+    let workspace = Workspace::new();
+    skill(&workspace, "sorter", SORTS, &body("sorting", 10));
+    skill(&workspace, "transcribe", TRANSCRIBES, &body("listening", 10));
+    workspace
+}
+
+fn files_in(dir: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect()
+}
+
+#[test]
+fn a_stale_text_index_follows_the_latest_run() {
+    let workspace = two_skills();
+    let search = |word| workspace.run(&["search", word, "--no-semantic", "--format", "json"]).exits(0);
+    workspace.json(&["scan", "hub"]);
+    assert_eq!(hit_ids(&search("listening").says("missing").json()), ["hub/transcribe"]);
+    assert_eq!(search("listening").stderr, "");
+    skill(&workspace, "transcribe", TRANSCRIBES, &body("hearing", 10));
+    workspace.json(&["scan", "hub"]);
+    assert!(hit_ids(&search("listening").says("stale").json()).is_empty());
+    assert_eq!(hit_ids(&search("hearing").json()), ["hub/transcribe"]);
+}
+
+#[test]
+fn damage_to_any_file_of_the_text_index_changes_no_answer() {
+    let workspace = two_skills();
+    workspace.json(&["scan", "hub"]);
+    let search = || workspace.json(&["search", "listening", "--no-semantic"]);
+    let whole = search();
+    let damages: [fn(&mut Vec<u8>); 3] = [
+        |bytes| bytes.truncate(bytes.len() / 2),
+        Vec::clear,
+        |bytes| {
+            bytes.iter_mut().take(8).for_each(|byte| *byte ^= 0x55);
+        },
+    ];
+    for (damage, ending) in damages
+        .iter()
+        .flat_map(|damage| ["meta.json", "managed.json", "idx", "term", "fast"].map(|end| (damage, end)))
+    {
+        let files = files_in(&workspace.path("catalog-store/index"));
+        let file = files.iter().find(|file| file.to_string_lossy().ends_with(ending)).unwrap();
+        let mut bytes = fs::read(file).unwrap();
+        damage(&mut bytes);
+        fs::write(file, bytes).unwrap();
+        assert_eq!(search(), whole, "{ending}");
+    }
+}
+
+#[test]
+fn a_damaged_graph_and_vector_cache_are_rebuilt_with_a_message() {
+    let workspace = two_skills();
+    let dedupe = || workspace.run(&["dedupe", "--threshold", "0.01"]).exits(0);
+    workspace.json(&["scan", "hub"]);
+    dedupe().says("missing");
+    let whole = workspace.query("FROM duplicates");
+    assert_eq!(dedupe().stderr, "");
+    assert_eq!(workspace.query("FROM duplicates"), whole);
+    for dir in ["index", "cache/vectors"] {
+        for file in files_in(&workspace.path("catalog-store").join(dir)) {
+            fs::write(file, "damaged").unwrap();
+        }
+    }
+    dedupe().says("vector index is stale or damaged").says("text index is damaged").says("2 embedded");
+    assert_eq!(workspace.query("FROM duplicates"), whole);
+}
