@@ -1,1 +1,21 @@
-//! Paired trials with and without a skill. The only code that runs a skill.
+//! Runs trials of a skill. The only code that executes one.
+
+pub mod agent;
+mod bench;
+pub mod cases;
+mod copy;
+pub mod grade;
+mod journal;
+mod model;
+mod paired;
+pub mod sandbox;
+mod subject;
+mod transcript;
+
+pub use bench::{Bench, Trial};
+pub use copy::{Scratch, copy_tree};
+pub use journal::{Journal, Record};
+pub use model::{Budget, Model};
+pub use paired::{Pairing, Tally, run_paired};
+pub use subject::{Refusal, SkillText, Subject};
+pub use transcript::{Outcome, Step, Transcript};

@@ -1,23 +1,58 @@
 //! Commands that run a skill: `eval` and `evolve`.
 
+mod agent_args;
+mod bench_args;
+mod checkups;
+mod config;
+mod endpoint_args;
+mod init;
+mod run;
+mod sandbox_args;
+mod session;
+
 use std::path::PathBuf;
+
+pub use checkups::checkups;
+pub use config::EvalConfig;
 
 use super::{Context, Reply};
 use crate::model::Result;
 
-#[derive(Default, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct EvalConfig {}
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Write cases for a skill, and run paired trials with and without it
+    #[command(subcommand)]
+    Eval(EvalCommand),
+}
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum EvalCommand {
+    Init(Box<init::Args>),
+    Run(Box<run::Args>),
+}
 
 impl Command {
     pub fn checked_paths(&self) -> Vec<PathBuf> {
-        match *self {}
+        let skill = match self {
+            Self::Eval(EvalCommand::Init(args)) => &args.skill,
+            Self::Eval(EvalCommand::Run(args)) => &args.skill,
+        };
+        vec![skill.clone()]
     }
 
-    pub fn run(self, _context: &Context) -> Result<Reply> {
-        match self {}
+    pub fn run(self, context: &Context) -> Result<Reply> {
+        match self {
+            Self::Eval(EvalCommand::Init(args)) => args.run(context),
+            Self::Eval(EvalCommand::Run(args)) => args.run(context),
+        }
     }
+}
+
+/// A variable that is set and not blank.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+fn find_program(name: &str) -> Option<PathBuf> {
+    crate::process::find_program(name, &std::env::var_os("PATH").unwrap_or_default())
 }

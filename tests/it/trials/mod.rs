@@ -1,1 +1,9 @@
-//! `eval` and `evolve`.
+//! `eval init`, `eval run` and `evolve`, against scripted models on loopback.
+
+mod agents;
+mod faults;
+mod graders;
+mod init;
+mod paired;
+mod sandbox;
+mod scripted;
