@@ -3,7 +3,7 @@
 use anstyle::Style;
 
 use super::axis::Axis;
-use super::{interval, interval_heading, labels, signed};
+use super::{interval_heading, interval_text, labels, signed};
 use crate::model::{Decision, LiftRow};
 use crate::report::style::{BAD, Cell, DIM, GOOD, PLAIN, columns, thousands};
 
@@ -36,7 +36,7 @@ pub fn forest_text(rows: &[LiftRow]) -> String {
             score(row.baseline),
             score(row.with_skill),
             Cell::number(signed(row.lift)),
-            Cell::number(interval(row)),
+            Cell::number(interval_text(row)),
             Cell::text(bar(row, &axis)).styled(style),
             Cell::text(row.decision.in_words()).styled(style),
         ]);

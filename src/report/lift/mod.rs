@@ -31,16 +31,16 @@ fn labels(rows: &[LiftRow]) -> Vec<String> {
     rows.iter().map(label).collect()
 }
 
-fn signed(points: Option<f64>) -> String {
+pub fn signed(points: Option<f64>) -> String {
     points.map_or("-".into(), |points| format!("{points:+.2}"))
 }
 
-fn interval(row: &LiftRow) -> String {
+pub fn interval_text(row: &LiftRow) -> String {
     row.ci_low.zip(row.ci_high).map_or("none".into(), |(low, high)| format!("{low:.2} to {high:.2}"))
 }
 
 /// `95% interval`.
-fn interval_heading(rows: &[LiftRow]) -> String {
+pub fn interval_heading(rows: &[LiftRow]) -> String {
     let level = rows.first().map_or(0.95, |row| row.confidence_level);
     format!("{}% interval", (level * 1e6).round() / 1e4)
 }

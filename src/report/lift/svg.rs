@@ -4,7 +4,7 @@ use askama::Template;
 use unicode_width::UnicodeWidthStr;
 
 use super::axis::Axis;
-use super::{interval, interval_heading, labels, signed};
+use super::{interval_heading, interval_text, labels, signed};
 use crate::model::{Decision, LiftRow};
 use crate::text::inert_line;
 
@@ -70,7 +70,7 @@ fn draw(rows: &[LiftRow], is_file: bool) -> String {
         point: row.lift.map(x),
         span: row.ci_low.map(x).zip(row.ci_high.map(x)),
         lift: signed(row.lift),
-        interval: interval(row),
+        interval: interval_text(row),
         decision: row.decision.in_words(),
     };
     let plot_bottom = TOP + ROW_HEIGHT * rows.len();

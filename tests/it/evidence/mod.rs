@@ -1,6 +1,7 @@
 //! `lift` and `gate`.
 
 mod figures;
+mod gate;
 mod published;
 mod store;
 mod tables;

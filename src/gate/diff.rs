@@ -1,0 +1,53 @@
+//! What changed, as a unified diff that is safe to publish.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::Kind;
+use super::version::{Version, path_in};
+use crate::disk::read_limited;
+use crate::model::FileStatus;
+use crate::text::{Redacted, decode, inert_lines, looks_binary, redact};
+
+const LARGEST_FILE: u64 = 1 << 20;
+/// After this the diff is still right, though perhaps not the shortest.
+const DIFF_TIME: Duration = Duration::from_secs(2);
+
+pub fn diff(old: &Version, new: &Version, kind: Kind) -> String {
+    if kind != Kind::Skill {
+        return of_texts("description", &format!("{}\n", old.text), &format!("{}\n", new.text));
+    }
+    let mut files: BTreeMap<String, [Option<_>; 2]> = BTreeMap::new();
+    for (side, version) in [old, new].into_iter().enumerate() {
+        for (report, file) in
+            version.reports.iter().flat_map(|report| report.files.iter().map(move |it| (report, it)))
+        {
+            files.entry(path_in(report, &file.file)).or_default()[side] = Some((file.status, &file.digest));
+        }
+    }
+    let of_file = |(path, sides): (&String, &[Option<(FileStatus, _)>; 2])| {
+        // A link is never followed.
+        let text = |version: &Version, side: Option<(FileStatus, _)>| match side {
+            None => Some(String::new()),
+            Some((FileStatus::Scanned, _)) => {
+                let bytes = read_limited(&version.copy.join(path), LARGEST_FILE).ok()?;
+                (!looks_binary(&bytes)).then(|| decode(&bytes).into_owned())
+            }
+            Some(_) => None,
+        };
+        let name = Redacted::new(path);
+        match text(old, sides[0]).zip(text(new, sides[1])) {
+            Some((before, after)) if before != after => of_texts(name.as_str(), &before, &after),
+            _ => format!("File {name} differs, but not in text that can be shown\n"),
+        }
+    };
+    files.iter().filter(|(_, [before, after])| before != after).map(of_file).collect()
+}
+
+fn of_texts(name: &str, before: &str, after: &str) -> String {
+    // Masked first: a key that spans lines would not be recognised with `+` before each.
+    let (before, after) = (redact(before), redact(after));
+    let lines = similar::TextDiff::configure().timeout(DIFF_TIME).diff_lines(&*before, &*after);
+    inert_lines(&lines.unified_diff().header(&format!("a/{name}"), &format!("b/{name}")).to_string())
+        .into_owned()
+}
