@@ -35,7 +35,7 @@ pub fn alarm(store: &Store, diff: &Diff, fail_on: &FailOn) -> Result<Alarm> {
     let duplicates = duplicates(store, diff, fail_on, &mut alarm.gaps)?;
     for SkillChange { row, before, after, .. } in diff.changes.iter().chain(&diff.rejudged) {
         let Some(after) = after else { continue };
-        let has_new_bytes = row.digest_before != row.digest_after;
+        let has_new_bytes = row.has_new_bytes();
         let newly_meets = |condition: &Condition| {
             condition.is_met_by(after)
                 && (has_new_bytes || !before.as_ref().is_some_and(|before| condition.is_met_by(before)))

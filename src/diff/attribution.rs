@@ -29,7 +29,7 @@ impl Attribution {
         let changed_rules: BTreeSet<String> = differing.into_iter().map(|(rule, ..)| rule).collect();
         let (before, after) = (earlier.1, later.1);
         let any_rule_may_differ = before.tool_version != after.tool_version
-            || setting(before, "policy") != setting(after, "policy")
+            || ["policy", "exclude"].iter().any(|key| setting(before, key) != setting(after, key))
             || (before.rules_digest != after.rules_digest && changed_rules.is_empty());
         // A published copy of a store has no `content/`; attribution then goes by file.
         let content =

@@ -53,6 +53,9 @@ pub fn compare(store: &Store, earlier: &Run, later: &Run) -> Result<Diff> {
             describe(pair, before.get(&pair.before), after.get(&pair.after), &earlier.id, &attribution)
         })
         .collect();
+    if setting(&row_before, "exclude") != setting(&row_after, "exclude") {
+        blame_excludes(&mut all);
+    }
     rug_pull::mark(&mut all);
     all.sort_by_cached_key(|SkillChange { row, .. }| {
         (!row.rug_pull, Reverse(row.verdict_after), row.change, row.skill_id.clone())
@@ -87,6 +90,17 @@ pub fn compare_reports(before: &[SkillReport], after: &[SkillReport]) -> Vec<Ski
     changes.retain(|SkillChange { row, .. }| row.digest_before != row.digest_after);
     rug_pull::mark(&mut changes);
     changes
+}
+
+/// A digest leaves excluded files out, so other excludes move it though no byte changed.
+fn blame_excludes(changes: &mut [SkillChange]) {
+    let is_edited = |row: &ChangeRow| row.change != Change::Changed || !row.changed_files.is_empty();
+    let edited = changes.iter().map(|change| &change.row).filter(|row| row.change != Change::Rejudged && is_edited(row));
+    let with_ancestors = edited.flat_map(|row| std::path::Path::new(&row.skill_id).ancestors());
+    let edited: BTreeSet<String> = with_ancestors.map(|id| id.to_string_lossy().into_owned()).collect();
+    for SkillChange { row, .. } in changes.iter_mut().filter(|change| !edited.contains(&change.row.skill_id)) {
+        row.change = Change::Rejudged;
+    }
 }
 
 fn setting(run: &RunRow, key: &str) -> serde_json::Value {

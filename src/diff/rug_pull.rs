@@ -50,7 +50,7 @@ fn families(changes: &[SkillChange]) -> Vec<Vec<usize>> {
 
 fn examine<'a>(change: &'a SkillChange, family: &[&'a SkillChange]) -> Option<Evidence<'a>> {
     let (before, after) = change.before.as_ref().zip(change.after.as_ref())?;
-    if before.digest == after.digest {
+    if !change.row.has_new_bytes() {
         return None;
     }
     let mut evidence = Evidence::default();

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use crate::model::{FileRow, FindingRow, Result, SkillReport, SkillRow};
+use crate::model::{FileRow, FileStatus, FindingRow, Result, SkillReport, SkillRow};
 use crate::store::Run;
 
 /// A skill as one run saw it.
@@ -10,7 +10,7 @@ pub struct Version {
     pub skill: SkillRow,
     /// Without those that the operator suppressed.
     pub findings: Vec<FindingRow>,
-    files: BTreeMap<String, (Option<String>, Option<i64>)>,
+    files: BTreeMap<String, FileRow>,
 }
 
 impl From<&SkillReport> for Version {
@@ -21,15 +21,18 @@ impl From<&SkillReport> for Version {
             files: report
                 .files
                 .iter()
-                .map(|file| (file.file.clone(), (file.digest.clone(), file.bytes)))
+                .map(|file| (file.file.clone(), file.clone()))
                 .collect(),
         }
     }
 }
 
 impl Version {
+    /// A file that either run excluded was not read, so is not known to differ.
     pub fn has_same_file(&self, other: &Self, file: &str) -> bool {
-        self.files.get(file) == other.files.get(file)
+        let (one, other) = (self.files.get(file), other.files.get(file));
+        let is_excluded = [one, other].into_iter().flatten().any(|row| row.status == FileStatus::Excluded);
+        is_excluded || one.map(|row| (&row.digest, row.bytes)) == other.map(|row| (&row.digest, row.bytes))
     }
 
     pub fn files_differing_from(&self, other: &Self) -> Vec<String> {
@@ -61,7 +64,7 @@ impl Side {
         for batch in run.reader::<FileRow, FileRow>()? {
             for file in batch? {
                 if let Some(version) = versions.get_mut(&file.skill_id) {
-                    version.files.insert(file.file, (file.digest, file.bytes));
+                    version.files.insert(file.file.clone(), file);
                 }
             }
         }

@@ -52,6 +52,12 @@ row! {
     }
 }
 
+impl ChangeRow {
+    pub fn has_new_bytes(&self) -> bool {
+        self.change != Change::Rejudged && self.digest_before != self.digest_after
+    }
+}
+
 #[derive(Debug, Clone, Serialize)]
 pub struct ChangedFinding {
     #[serde(flatten)]

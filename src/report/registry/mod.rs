@@ -15,7 +15,7 @@ use crate::model::{
     Change, ChangeRow, ChangeTotals, Error, LiftRow, Result, RunRow, SourceRow, SourceStatus, Verdict,
 };
 use crate::store::{Run, Store};
-use crate::text::inert_lines;
+use crate::text::{inert_line, inert_lines};
 use browser_data::{BrowserData, RuleTally};
 use clusters::Duplicates;
 use verdicts::{SourceLine, Trend};
@@ -115,6 +115,11 @@ impl Page<'_> {
 
     fn counted(&self, number: impl std::borrow::Borrow<u64>, noun: &str) -> String {
         counted(*number.borrow(), noun)
+    }
+
+    /// A name as the script's index spells it, for a link.
+    fn as_indexed(&self, name: &str) -> String {
+        inert_line(name).into_owned()
     }
 
     fn verdict_of(&self, row: &ChangeRow) -> &'static str {

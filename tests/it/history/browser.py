@@ -34,7 +34,7 @@ def main():
             offline=True,
             bypass_csp=plan.get("ignore_policy", False),
         )
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(60_000)
         page.on("request", lambda sent: sent.url == url or problems.append(f"request: {sent.url}"))
         page.on("dialog", lambda box: (problems.append(f"dialog: {box.message}"), box.dismiss()))
         page.on("pageerror", lambda error: problems.append(f"exception: {error}"))
