@@ -95,10 +95,14 @@ pub fn compare_reports(before: &[SkillReport], after: &[SkillReport]) -> Vec<Ski
 /// A digest leaves excluded files out, so other excludes move it though no byte changed.
 fn blame_excludes(changes: &mut [SkillChange]) {
     let is_edited = |row: &ChangeRow| row.change != Change::Changed || !row.changed_files.is_empty();
-    let edited = changes.iter().map(|change| &change.row).filter(|row| row.change != Change::Rejudged && is_edited(row));
+    let edited = changes
+        .iter()
+        .map(|change| &change.row)
+        .filter(|row| row.change != Change::Rejudged && is_edited(row));
     let with_ancestors = edited.flat_map(|row| std::path::Path::new(&row.skill_id).ancestors());
     let edited: BTreeSet<String> = with_ancestors.map(|id| id.to_string_lossy().into_owned()).collect();
-    for SkillChange { row, .. } in changes.iter_mut().filter(|change| !edited.contains(&change.row.skill_id)) {
+    for SkillChange { row, .. } in changes.iter_mut().filter(|change| !edited.contains(&change.row.skill_id))
+    {
         row.change = Change::Rejudged;
     }
 }

@@ -18,11 +18,7 @@ impl From<&SkillReport> for Version {
         Self {
             skill: report.skill.clone(),
             findings: report.findings.iter().filter(|finding| !finding.suppressed).cloned().collect(),
-            files: report
-                .files
-                .iter()
-                .map(|file| (file.file.clone(), file.clone()))
-                .collect(),
+            files: report.files.iter().map(|file| (file.file.clone(), file.clone())).collect(),
         }
     }
 }

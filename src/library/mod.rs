@@ -1,1 +1,98 @@
-//! One agent's own skills folder.
+//! One agent's own folder of skills, in the layout that Hermes Agent uses.
+//!
+//! Reading needs only a [`Library`]. Every change to a skill's folder goes through a [`Writer`],
+//! which keeps the earlier version and survives a kill.
+
+mod archive;
+mod authoring;
+mod curate;
+mod duplicates;
+mod entry;
+mod guard;
+mod history;
+mod install;
+mod journal;
+mod json_file;
+mod lock_file;
+mod merge_plan;
+mod promote;
+mod quarantine;
+mod snapshot;
+mod tree;
+mod update;
+mod usage;
+mod verify;
+mod view;
+mod visibility;
+
+use std::path::{Path, PathBuf};
+
+pub use authoring::{Draft, Edit, Validation};
+pub use curate::{CurateSettings, Owner, Plan, Transition};
+pub use duplicates::Comparer;
+pub use entry::Entry;
+pub use history::{Event, Stage};
+pub use install::{Arrival, Installer, Outcome, Package};
+pub use journal::Writer;
+pub use promote::Evidence;
+pub use update::{Difference, UpdateSettings};
+pub use verify::{Integrity, Verified};
+pub use visibility::Agent;
+
+use crate::model::{AtPath, Error, Result};
+
+const HUB: &str = ".hub";
+const ARCHIVE: &str = ".archive";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Library {
+    /// With every link resolved.
+    root: PathBuf,
+}
+
+impl Library {
+    pub fn open(dir: &Path) -> Result<Self> {
+        let root = dir.canonicalize().at_input(dir)?;
+        std::fs::read_dir(&root).at_input(dir)?;
+        if root.join("SKILL.md").exists() {
+            return Err(Error::usage(format!(
+                "{}: this is a skill, not a library. Name the folder that holds it",
+                dir.display()
+            )));
+        }
+        Ok(Self { root })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    fn hub(&self) -> PathBuf {
+        self.root.join(HUB)
+    }
+
+    /// What only we read. It is inside `.hub`, which agents do not load skills from.
+    fn own_dir(&self) -> PathBuf {
+        self.hub().join("catalog")
+    }
+
+    /// A path that one of the library's own files names. Neither `..` nor a link may lead it outside.
+    fn inside(&self, relative: &str) -> Result<PathBuf> {
+        let path = crate::disk::confined_relative(relative).map(|relative| self.root.join(relative));
+        let stays_inside = |path: &PathBuf| {
+            let above = path.ancestors().skip(1).find_map(|folder| folder.canonicalize().ok());
+            above.is_some_and(|folder| folder.starts_with(&self.root))
+        };
+        path.filter(stays_inside).ok_or_else(|| Error::usage(format!("`{relative}` is outside the library")))
+    }
+}
+
+/// Unlike `Path::exists`, true of a dangling link too.
+fn is_taken(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+/// A time as Hermes writes it.
+fn now() -> String {
+    jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%S%.6f+00:00").to_string()
+}

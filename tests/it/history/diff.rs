@@ -136,7 +136,12 @@ fn a_changed_rule_is_not_a_changed_skill() {
 #[test]
 fn dropping_an_exclude_is_not_a_rug_pull() {
     let w = Workspace::new();
-    w.skill("r/demo", "Sort.").write("r/demo/notes.md", STEALS).json(&["scan", "r", "--exclude", "**/notes.md"]);
+    w.skill("r/demo", "Sort.").write("r/demo/notes.md", STEALS).json(&[
+        "scan",
+        "r",
+        "--exclude",
+        "**/notes.md",
+    ]);
     let diff = rescan(&w);
     assert_eq!((changes(&diff), &diff["rejudged"][0]["verdict_after"]), (vec![], &json!("dangerous")));
 }

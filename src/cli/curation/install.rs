@@ -1,0 +1,159 @@
+//! `catalog library install` and `update`.
+
+use std::ffi::{OsStr, OsString};
+
+use super::arrivals;
+use super::libraries::{Libraries, Within, comparer};
+use super::source::obtain;
+use crate::cli::audit::scanner;
+use crate::cli::{Context, Reply};
+use crate::library::{Arrival, Entry, Installer, Outcome, UpdateSettings};
+use crate::model::{Error, Observer, Result};
+use crate::text::shorten;
+
+const INSTALL_EXAMPLES: &str = "\
+Examples:
+  catalog library install ./pdf-tools --library ~/.claude/skills
+  catalog library install pdf-tools.zip --category documents
+  catalog library install anthropics/skills --skill pdf --skill xlsx
+  catalog library install team/writing/release-notes      a skill_id from the store
+
+Exit codes: 0 installed; 1 blocked; 3 it could not be checked in full";
+
+#[derive(clap::Args)]
+struct GuardArgs {
+    /// Let in a `caution` skill from a source that is not trusted. Never a `dangerous` or `incomplete` one
+    #[arg(long)]
+    force: bool,
+    /// Scan and say what would happen, but change no skill
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// Scan a skill in quarantine, and move it in if its source's trust allows the verdict
+#[derive(clap::Args)]
+#[command(after_help = INSTALL_EXAMPLES)]
+pub struct InstallArgs {
+    /// A folder, a .zip, .skill or .tar.gz package, a git URL, owner/repo[/folder][@ref], or a skill_id
+    pub source: OsString,
+    /// Which of the source's skills to install, by name or path; may be repeated
+    #[arg(long, value_name = "NAME")]
+    skill: Vec<String>,
+    /// Install every skill of the source
+    #[arg(long, conflicts_with = "skill")]
+    all: bool,
+    /// The folder of the library to put it under
+    #[arg(long, value_name = "NAME")]
+    category: Option<String>,
+    #[command(flatten)]
+    guard: GuardArgs,
+}
+
+/// Fetch installed skills again, show what changed, and guard them as at install
+#[derive(clap::Args)]
+pub struct UpdateArgs {
+    /// The skill to update [default: every installed skill]
+    name: Option<String>,
+    /// Replace a skill that was edited here; the history keeps the edit
+    #[arg(long)]
+    overwrite: bool,
+    #[command(flatten)]
+    guard: GuardArgs,
+}
+
+pub fn install(args: InstallArgs, libraries: &Libraries, context: &Context) -> Result<Reply> {
+    let obtained = obtain(&args.source, context)?;
+    let skills = choose(obtained.package.skills()?, &args)?;
+    let library = libraries.destination(context)?;
+    let (scanner, comparer) = (scanner(context)?, comparer(None, context)?);
+    let writer = library.writer(context.console)?;
+    let mut installer = Installer::new(&writer, &scanner, args.guard.force, args.guard.dry_run);
+    let mut arrivals = Vec::new();
+    for skill in &skills {
+        let arrival = match installer.install(&obtained.package, skill, args.category.as_deref(), &comparer) {
+            Err(error) if skills.len() > 1 => failed(&skill.name, &error, context),
+            other => other?,
+        };
+        for alike in &arrival.resembles {
+            let (name, kind, path) = (&arrival.name, alike.kind, &alike.path);
+            context.console.warn(&format!(
+                "{name} duplicates {path}, which the library has: {kind}, {:.2}",
+                alike.similarity
+            ));
+        }
+        arrivals.push(Within::new(&library, arrival, context));
+    }
+    arrivals::reply(&arrivals, true, context)
+}
+
+fn choose(mut skills: Vec<Entry>, args: &InstallArgs) -> Result<Vec<Entry>> {
+    let source = args.source.to_string_lossy();
+    let names = skills.iter().map(|skill| skill.name.as_str()).collect::<Vec<_>>().join(", ");
+    let names = shorten(&names, 600);
+    let is_called =
+        |skill: &Entry, name: &String| [&skill.name, &skill.path, skill.folder()].contains(&name.as_str());
+    if skills.is_empty() {
+        return Err(Error::usage(format!("{source}: no SKILL.md here")));
+    }
+    if let Some(name) = args.skill.iter().find(|name| !skills.iter().any(|skill| is_called(skill, name))) {
+        return Err(Error::usage(format!("{source} has no skill `{name}`. It has: {names}")));
+    }
+    if !args.skill.is_empty() {
+        skills.retain(|skill| args.skill.iter().any(|name| is_called(skill, name)));
+    } else if skills.len() > 1 && !args.all {
+        let count = skills.len();
+        return Err(Error::usage(format!(
+            "{source} has {count} skills. Choose with --skill NAME, or pass --all: {names}"
+        )));
+    }
+    Ok(skills)
+}
+
+fn failed(name: &str, error: &Error, context: &Context) -> Arrival {
+    Arrival::new(name, Outcome::Failed, Some(context.console.shown(error.to_string().as_ref())))
+}
+
+pub fn update(args: UpdateArgs, libraries: &Libraries, context: &Context) -> Result<Reply> {
+    let name = args.name.as_deref();
+    let libraries = match name {
+        Some(name) => {
+            vec![libraries.knowing(name, context, |library| Ok(!library.installed(Some(name))?.is_empty()))?]
+        }
+        None => libraries.all(context)?,
+    };
+    let scanner = scanner(context)?;
+    let mut arrivals = Vec::new();
+    for library in &libraries {
+        library.settle(context.console)?;
+        if library.installed(name)?.is_empty() {
+            continue;
+        }
+        let writer = library.writer(context.console)?;
+        let installer = Installer::new(&writer, &scanner, args.guard.force, args.guard.dry_run);
+        let mut installed = library.installed(name)?;
+        installed.sort_by(|a, b| a.spec().cmp(&b.spec()));
+        // Skills from one source share one fetch.
+        for group in installed.chunk_by(|a, b| a.spec() == b.spec()) {
+            let obtained = group[0].spec().map(|spec| obtain(OsStr::new(spec), context));
+            for skill in group {
+                let settings = UpdateSettings { overwrite: args.overwrite };
+                let arrival = match &obtained {
+                    None => {
+                        let reason = "another program installed it, from a source that only it can fetch";
+                        Ok(Arrival::new(skill.name(), Outcome::Skipped, Some(reason.into())))
+                    }
+                    Some(Ok(obtained)) => installer.update(skill, &obtained.package, settings),
+                    Some(Err(error)) => Err(error.clone()),
+                };
+                let arrival = arrival.unwrap_or_else(|error| failed(skill.name(), &error, context));
+                arrivals.push(Within::new(library, arrival, context));
+            }
+        }
+    }
+    if let Some(name) = name.filter(|_| arrivals.is_empty()) {
+        return Err(Error::usage(format!(
+            "`{name}` is not an installed skill: the lock file does not have it"
+        )));
+    }
+    arrivals::reply(&arrivals, name.is_some() || arrivals.len() == 1, context)
+}

@@ -1,0 +1,249 @@
+//! What each tool does.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::cli::Context;
+use crate::cli::audit::scanner;
+use crate::cli::curation::libraries::Libraries;
+use crate::cli::curation::read::{Listed, listed};
+use crate::cli::curation::versions::event_json;
+use crate::cli::duplicates::installed_embedder;
+use crate::index::Embedder;
+use crate::library::{Agent, Draft, Edit, Library, Validation};
+use crate::model::{Error, Result, SkillRow, Verdict, row};
+use crate::scan::Scanner;
+use crate::search::{Query, search};
+use crate::text::words::words;
+use crate::text::{inert_lines, redact};
+
+const LIST_PAGE: usize = 100;
+const SEARCH_HITS: usize = 10;
+const MOST_HITS: usize = 100;
+const MOST_FINDINGS: usize = 50;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct List {
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct View {
+    name: String,
+    file: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Search {
+    query: String,
+    limit: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Validate {
+    name: Option<String>,
+    content: Option<String>,
+    files: Option<BTreeMap<String, String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Create {
+    name: String,
+    content: String,
+    files: Option<BTreeMap<String, String>>,
+    category: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Patch {
+    name: String,
+    file: Option<String>,
+    old_text: Option<String>,
+    new_text: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Archive {
+    name: String,
+}
+
+row! {
+    struct Stored {
+        skill_id: String,
+        verdict: Option<Verdict>,
+        skill_md_digest: Option<String>,
+    }
+}
+
+pub struct Tools<'a> {
+    libraries: &'a Libraries,
+    writable: Option<Library>,
+    agent: Agent,
+    scanner: Scanner,
+    embedder: Option<Embedder>,
+    context: &'a Context<'a>,
+}
+
+fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T> {
+    serde_json::from_value(arguments).map_err(|cause| Error::usage(format!("wrong arguments: {cause}")))
+}
+
+fn brief(skill: &Listed) -> Value {
+    json!({ "name": skill.name, "description": skill.description.as_deref().map(inert_lines), "tokens": skill.tokens })
+}
+
+impl<'a> Tools<'a> {
+    pub fn new(
+        libraries: &'a Libraries,
+        writable: Option<Library>,
+        agent: Agent,
+        context: &'a Context,
+    ) -> Result<Self> {
+        Ok(Self {
+            libraries,
+            writable,
+            agent,
+            scanner: scanner(context)?,
+            embedder: installed_embedder(context),
+            context,
+        })
+    }
+
+    pub fn call(&self, tool: &str, arguments: Value) -> Result<Value> {
+        let writer = || {
+            self.writable.as_ref().ok_or_else(|| Error::usage("not writable"))?.writer(self.context.console)
+        };
+        let event = match tool {
+            "list" => return self.list(parse(arguments)?),
+            "view" => return self.view(parse(arguments)?),
+            "search" => return self.search(parse(arguments)?),
+            "validate" => return self.validate(parse(arguments)?),
+            "create" => {
+                let Create { name, content, files, category } = parse(arguments)?;
+                let draft = Draft { skill_md: content, files: files.unwrap_or_default() };
+                writer()?.create(&name, category.as_deref(), &draft, &self.scanner)?
+            }
+            "patch" => {
+                let Patch { name, file, old_text, new_text } = parse(arguments)?;
+                writer()?.patch(&name, &Edit { file, old_text, new_text }, &self.scanner)?
+            }
+            "archive" => writer()?.archive_own(&parse::<Archive>(arguments)?.name)?,
+            other => return Err(Error::usage(format!("no tool `{other}`"))),
+        };
+        Ok(event_json(&event))
+    }
+
+    /// The skills that this agent is offered. Of two with one name, `view` gives the first.
+    fn offered(&self) -> Result<Vec<Listed>> {
+        let all = listed(&self.libraries.found(self.context)?, &self.agent, self.context)?;
+        let mut names = HashSet::new();
+        let skills = all.into_iter().map(|within| within.item);
+        Ok(skills.filter(|skill| skill.hidden.is_none() && names.insert(skill.name.clone())).collect())
+    }
+
+    fn list(&self, List { offset, limit }: List) -> Result<Value> {
+        let (skills, offset) = (self.offered()?, offset.unwrap_or(0));
+        let page: Vec<Value> =
+            skills.iter().skip(offset).take(limit.unwrap_or(LIST_PAGE)).map(brief).collect();
+        let next_offset = Some(offset + page.len()).filter(|next| *next < skills.len());
+        Ok(json!({ "skills": page, "total": skills.len(), "next_offset": next_offset }))
+    }
+
+    fn view(&self, View { name, file }: View) -> Result<Value> {
+        if let Some((library, entry)) = self.libraries.first_holding(&name, self.context)? {
+            let mut viewed = library.view(&entry, file.as_deref(), self.context.console)?;
+            viewed.content = inert_lines(&viewed.content).into_owned();
+            return Ok(json!(viewed));
+        }
+        let unknown = || Error::usage(format!("no skill `{name}` in the library or the registry"));
+        let store = self.context.open_store().map_err(|_| unknown())?;
+        let run = store.latest()?.ok_or_else(unknown)?;
+        let skill = run
+            .reader::<SkillRow, Stored>()?
+            .rows_where(|skill| skill.skill_id == name)?
+            .pop()
+            .ok_or_else(unknown)?;
+        if !matches!(skill.verdict, Some(Verdict::Safe | Verdict::Caution)) {
+            let verdict = skill.verdict.map_or("not judged", Verdict::as_str);
+            return Err(Error::usage(format!("`{name}` is not served: its verdict is {verdict}")));
+        }
+        if file.is_some_and(|file| file != "SKILL.md") {
+            return Err(Error::usage(format!(
+                "the registry serves only SKILL.md. The user can run `catalog library install {name}`"
+            )));
+        }
+        let content = store.content()?;
+        let text = skill.skill_md_digest.and_then(|digest| content.text(&digest));
+        let text =
+            text.ok_or_else(|| Error::unfinished(format!("the store does not hold the text of `{name}`")))?;
+        Ok(
+            json!({ "skill_id": name, "verdict": skill.verdict, "file": "SKILL.md", "content": inert_lines(&redact(&text)) }),
+        )
+    }
+
+    fn search(&self, Search { query, limit }: Search) -> Result<Value> {
+        let wanted: HashSet<String> = words(&query).into_iter().collect();
+        if wanted.is_empty() {
+            return Err(Error::usage("the query has no words"));
+        }
+        let limit = limit.unwrap_or(SEARCH_HITS).clamp(1, MOST_HITS);
+        let own: Vec<Value> =
+            best_matches(&self.offered()?, &wanted).into_iter().take(limit).map(brief).collect();
+        let Some(store) = self.context.open_store().ok().filter(|store| store.require_latest().is_ok())
+        else {
+            return Ok(
+                json!({ "library": own, "hits": [], "note": "there is no store, so only the library was searched" }),
+            );
+        };
+        let query =
+            Query { text: query, limit, verdicts: vec![Verdict::Safe, Verdict::Caution], ..Query::default() };
+        let mut hits = search(&store, &query, self.embedder.as_ref(), self.context.console)?;
+        for hit in &mut hits {
+            hit.description = hit.description.as_deref().map(|text| inert_lines(text).into_owned());
+        }
+        Ok(json!({ "library": own, "hits": hits }))
+    }
+
+    fn validate(&self, Validate { name, content, files }: Validate) -> Result<Value> {
+        let mut validation = match (content, name) {
+            (Some(skill_md), _) => {
+                Validation::of_draft(&self.scanner, &Draft { skill_md, files: files.unwrap_or_default() })?
+            }
+            (None, Some(name)) => {
+                let found = self.libraries.first_holding(&name, self.context)?;
+                let (_, entry) =
+                    found.ok_or_else(|| Error::usage(format!("no skill `{name}` in the library")))?;
+                Validation::of(&self.scanner, &entry.dir)?
+            }
+            (None, None) => return Err(Error::usage("give `name` or `content`")),
+        };
+        validation.findings.truncate(MOST_FINDINGS);
+        Ok(json!(validation))
+    }
+}
+
+/// The skills whose name or description has any of the words, the rarest words counting most.
+fn best_matches<'a>(skills: &'a [Listed], wanted: &HashSet<String>) -> Vec<&'a Listed> {
+    let matched = |skill: &Listed| -> HashSet<String> {
+        let text = format!("{} {}", skill.name, skill.description.as_deref().unwrap_or_default());
+        words(&text).into_iter().filter(|word| wanted.contains(word)).collect()
+    };
+    let matches: Vec<_> = skills.iter().map(matched).collect();
+    let rarity = |word: &String| skills.len() / matches.iter().filter(|words| words.contains(word)).count();
+    let mut scored: Vec<(usize, &Listed)> =
+        matches.iter().map(|words| words.iter().map(rarity).sum()).zip(skills).collect();
+    scored.retain(|(score, _)| *score > 0);
+    scored.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
+    scored.into_iter().map(|(_, skill)| skill).collect()
+}

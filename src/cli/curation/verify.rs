@@ -1,0 +1,53 @@
+//! `catalog library verify`.
+
+use std::fmt::Write;
+
+use super::libraries::{Libraries, Within};
+use crate::cli::{Context, Reply, Status};
+use crate::library::Integrity;
+use crate::model::{Error, Result};
+use crate::report::style::{BAD, counted, thousands};
+use crate::text::inert_line;
+
+/// Find installed skills that were altered; exit 1 if there is one
+#[derive(clap::Args)]
+pub struct Args {
+    /// The skill to verify [default: every installed skill]
+    name: Option<String>,
+}
+
+pub fn run(args: Args, libraries: &Libraries, context: &Context) -> Result<Reply> {
+    let mut skills = Vec::new();
+    for library in libraries.all(context)? {
+        library.settle(context.console)?;
+        let installed = library.installed(args.name.as_deref())?;
+        skills.extend(installed.iter().map(|skill| Within::new(&library, library.verify(skill), context)));
+    }
+    if let Some(name) = args.name.filter(|_| skills.is_empty()) {
+        return Err(Error::usage(format!(
+            "`{name}` is not an installed skill: the lock file does not have it"
+        )));
+    }
+    let count = |status| skills.iter().filter(|skill| skill.item.status == status).count() as u64;
+    let status = Status::of_gate(
+        count(Integrity::Altered) + count(Integrity::Missing) > 0,
+        count(Integrity::Unknown) > 0,
+    );
+    context.reply(status, &serde_json::json!({ "skills": skills }), || {
+        let mut text = String::new();
+        for Within { library, item } in skills.iter().filter(|skill| skill.item.status != Integrity::Intact) {
+            let reason = item.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+            let _ = writeln!(
+                text,
+                "{BAD}{}{BAD:#} {}",
+                item.status,
+                inert_line(&format!("{library}/{}{reason}", item.path))
+            );
+            for (mark, file) in item.files.marked() {
+                let _ = writeln!(text, "  {mark} {}", inert_line(file));
+            }
+        }
+        let all = counted(skills.len() as u64, "installed skill");
+        format!("{text}{} of {all} intact\n", thousands(count(Integrity::Intact)))
+    })
+}

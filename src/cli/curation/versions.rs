@@ -1,0 +1,137 @@
+//! `catalog library remove`, `pin`, `unpin`, `restore`, `history` and `rollback`.
+
+use serde_json::{Value, json};
+
+use super::libraries::Libraries;
+use crate::cli::audit::scanner;
+use crate::cli::{Context, Reply, Status};
+use crate::library::{Event, Library};
+use crate::model::{Error, Observer, Result, Verdict};
+use crate::report::style::{Cell, DIM, columns};
+use crate::text::inert_line;
+
+const DIGEST_CHARACTERS: usize = 15;
+
+#[derive(clap::Args)]
+pub struct Name {
+    /// The skill's name, or its path in the library
+    name: String,
+}
+
+/// Bring a skill back from .archive
+#[derive(clap::Args)]
+pub struct RestoreArgs {
+    name: String,
+    /// Its folder under .archive, as `list --archived` shows [default: the newest of that name]
+    #[arg(long, value_name = "FOLDER")]
+    from: Option<String>,
+}
+
+/// Bring back an earlier version of a skill, byte for byte
+#[derive(clap::Args)]
+pub struct RollbackArgs {
+    name: String,
+    /// A number from `history` [default: the newest version that differs from the skill as it is]
+    version: Option<usize>,
+}
+
+pub fn event_json(event: &Event) -> Value {
+    json!({
+        "version": event.version, "action": event.action, "at": event.at, "path": event.path,
+        "digest": event.digest, "revision": event.revision(), "archived_as": event.archived_as,
+    })
+}
+
+fn done(name: &str, event: &Event, text: String, context: &Context) -> Result<Reply> {
+    let mut json = event_json(event);
+    json["name"] = name.into();
+    context.reply(Status::Done, &json, || format!("{}\n", inert_line(&text)))
+}
+
+pub fn remove(Name { name }: Name, libraries: &Libraries, context: &Context) -> Result<Reply> {
+    let library = libraries.holding(&name, context)?;
+    let writer = library.writer(context.console)?;
+    let event = writer.archive(&library.require(&name)?)?;
+    let folder = event.archived_as.as_deref().unwrap_or_default();
+    done(
+        &name,
+        &event,
+        format!("Archived {name} as .archive/{folder}. `catalog library restore` brings it back."),
+        context,
+    )
+}
+
+pub fn pin(Name { name }: Name, pinned: bool, libraries: &Libraries, context: &Context) -> Result<Reply> {
+    let library = libraries.holding(&name, context)?;
+    let entry = library.require(&name)?;
+    library.set_pinned(&entry, pinned)?;
+    context.reply(Status::Done, &json!({ "name": entry.name, "pinned": pinned }), || {
+        format!("{} {}\n", if pinned { "Pinned" } else { "Unpinned" }, inert_line(&entry.name))
+    })
+}
+
+pub fn restore(args: RestoreArgs, libraries: &Libraries, context: &Context) -> Result<Reply> {
+    let name = &args.name;
+    let library = libraries.knowing(name, context, |library| {
+        Ok(library.archived()?.iter().any(|archived| [&archived.name, &archived.folder].contains(&name)))
+    })?;
+    let event = library.writer(context.console)?.restore(name, args.from.as_deref())?;
+    warn_if_dangerous(&library, &event.path, context);
+    done(name, &event, format!("Restored {name} to {}", event.path), context)
+}
+
+fn with_history(name: &str, libraries: &Libraries, context: &Context) -> Result<Library> {
+    libraries.knowing(name, context, |library| {
+        Ok(!library.history(&library.history_name(name)?)?.events.is_empty())
+    })
+}
+
+pub fn history(Name { name }: Name, libraries: &Libraries, context: &Context) -> Result<Reply> {
+    let library = with_history(&name, libraries, context).or_else(|_| libraries.holding(&name, context))?;
+    library.settle(context.console)?;
+    let history = library.history(&library.history_name(&name)?)?;
+    if history.events.is_empty() && library.find(&name)?.is_none() {
+        return Err(Error::usage(format!(
+            "no skill `{name}` in {}, and no history of one",
+            library.root().display()
+        )));
+    }
+    let versions: Vec<Value> = history.events.iter().map(event_json).collect();
+    context.reply(Status::Done, &json!({ "name": history.name, "versions": versions }), || {
+        if versions.is_empty() {
+            return "No versions yet: one is saved whenever catalog changes the skill.\n".into();
+        }
+        let start = |text: &str, characters| text.chars().take(characters).collect::<String>();
+        let rows = history.events.iter().map(|event| {
+            let archive = event.archived_as.as_ref().map(|folder| format!(".archive/{folder}"));
+            let note =
+                archive.or_else(|| event.revision().map(|revision| start(revision, DIGEST_CHARACTERS)));
+            vec![
+                Cell::number(event.version.to_string()),
+                Cell::text(start(&event.at, 16).replace('T', " ")),
+                Cell::text(event.action.as_str()),
+                Cell::text(start(&event.digest, DIGEST_CHARACTERS)),
+                Cell::text(note.unwrap_or_default()).styled(DIM),
+            ]
+        });
+        let head = ["version", "when (UTC)", "action", "digest"].map(|title| Cell::text(title).styled(DIM));
+        columns(&std::iter::once(head.into()).chain(rows).collect::<Vec<_>>())
+    })
+}
+
+pub fn rollback(args: RollbackArgs, libraries: &Libraries, context: &Context) -> Result<Reply> {
+    let library = with_history(&args.name, libraries, context)?;
+    let event = library.writer(context.console)?.rollback(&args.name, args.version)?;
+    warn_if_dangerous(&library, &event.path, context);
+    done(&args.name, &event, format!("Rolled {} back to version {}", args.name, event.version), context)
+}
+
+/// Any version can be brought back, but not without a word if today's rules would block it.
+fn warn_if_dangerous(library: &Library, path: &str, context: &Context) {
+    let reports = scanner(context).and_then(|scanner| scanner.check_folder(&library.root().join(path)));
+    if reports
+        .is_ok_and(|reports| reports.iter().any(|report| report.skill.verdict == Some(Verdict::Dangerous)))
+    {
+        context.console.warn(&format!("this version of {path} is dangerous; `catalog validate` says why"));
+    }
+}

@@ -1,0 +1,219 @@
+//! The curator: which skills have gone unused, and acting on that.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::entry::CODEX_BUNDLED;
+use super::lock_file::LockFile;
+use super::merge_plan::{self, Candidate, MergePlan};
+use super::usage::{self, Records};
+use super::{Comparer, Entry, Library, Writer};
+use crate::model::{Observer, Result, labels};
+use crate::scan::Scanner;
+
+const DAY_SECONDS: i64 = 86_400;
+
+labels! {
+    /// Whose a skill is, when it is not the agent's.
+    pub enum Owner {
+        Bundled = "bundled",
+        Installed = "installed",
+        User = "user",
+    }
+}
+
+labels! {
+    pub enum Transition {
+        Archive = "archive",
+        Stale = "stale",
+        Reactivate = "reactivate",
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct CurateSettings {
+    pub stale_days: u32,
+    pub archive_days: u32,
+    /// The owners whose skills were opted in.
+    pub include: Vec<Owner>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Planned {
+    pub name: String,
+    pub path: String,
+    pub action: Transition,
+    pub idle_days: i64,
+    pub listing_tokens: i64,
+    pub done: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Plan {
+    pub actions: Vec<Planned>,
+    /// How many skills were left alone, by reason.
+    pub left_alone: BTreeMap<&'static str, u64>,
+    /// False when the usage file is there but cannot be read.
+    pub usage_readable: bool,
+    #[serde(flatten)]
+    pub duplicates: MergePlan,
+}
+
+/// The files that say whose each skill is, and when it was used.
+pub(super) struct Ledger {
+    pub records: Records,
+    lock: LockFile,
+    bundled: BTreeSet<String>,
+}
+
+impl Ledger {
+    pub fn read(library: &Library, records: Records) -> Result<Self> {
+        Ok(Self { records, lock: library.lock_file()?, bundled: library.bundled()? })
+    }
+
+    pub fn record(&self, entry: &Entry) -> &Value {
+        self.records.get(&entry.name).unwrap_or(&Value::Null)
+    }
+
+    pub fn owner(&self, entry: &Entry) -> Option<Owner> {
+        let record = self.record(entry);
+        let is_bundled = [&entry.name, entry.folder()].iter().any(|name| self.bundled.contains(*name));
+        if is_bundled || entry.path.starts_with(CODEX_BUNDLED) {
+            Some(Owner::Bundled)
+        } else if self.lock.covers(entry) || record["created_by"] == "installed" {
+            Some(Owner::Installed)
+        } else {
+            // Hermes writes `created_by: null` for a skill that the user made.
+            (record.get("created_by").is_some() && !usage::is_by_agent(record)).then_some(Owner::User)
+        }
+    }
+
+    fn protection(&self, family: &[&Entry], settings: &CurateSettings) -> Option<&'static str> {
+        if family.iter().any(|member| usage::is_pinned(&self.records, &member.name)) {
+            return Some("pinned");
+        }
+        let mut owners = family.iter().filter_map(|member| self.owner(member));
+        owners.find(|owner| !settings.include.contains(owner)).map(Owner::as_str)
+    }
+
+    /// A skill with others nested in it is as recent as the most recent of them.
+    fn last_activity(&self, family: &[&Entry]) -> Option<Timestamp> {
+        let times = || family.iter().map(|member| usage::last_activity(self.record(member)));
+        times().next()?.and(times().flatten().max())
+    }
+}
+
+/// The skill, then those nested in it.
+fn family<'a>(entry: &'a Entry, all: &'a [Entry]) -> Vec<&'a Entry> {
+    let nested = all.iter().filter(|other| other.parent.is_some() && entry.holds(other));
+    std::iter::once(entry).chain(nested).collect()
+}
+
+fn due(
+    ledger: &Ledger,
+    family: &[&Entry],
+    settings: &CurateSettings,
+) -> Result<Option<Planned>, &'static str> {
+    if let Some(reason) = ledger.protection(family, settings) {
+        return Err(reason);
+    }
+    let last = ledger.last_activity(family).ok_or("no usage record")?;
+    let idle_days = (Timestamp::now().as_second() - last.as_second()).max(0) / DAY_SECONDS;
+    let entry = family[0];
+    let is_stale = ledger.record(entry)["state"] == "stale";
+    let action = match idle_days {
+        days if days >= settings.archive_days.into() => Some(Transition::Archive),
+        days if days >= settings.stale_days.into() => (!is_stale).then_some(Transition::Stale),
+        _ => is_stale.then_some(Transition::Reactivate),
+    };
+    Ok(action.map(|action| Planned {
+        name: entry.name.clone(),
+        path: entry.path.clone(),
+        action,
+        idle_days,
+        listing_tokens: entry.listing_tokens(),
+        done: false,
+    }))
+}
+
+impl Library {
+    /// Changes nothing.
+    pub fn plan(
+        &self,
+        settings: &CurateSettings,
+        comparer: &Comparer,
+        scanner: &Scanner,
+        observer: &dyn Observer,
+    ) -> Result<Plan> {
+        let usage = self.usage();
+        match &usage {
+            Ok(Some(_)) => {}
+            Ok(None) => observer.warn(&format!(
+                "{} is missing, so nothing shows disuse and nothing is archived",
+                self.usage_path().display()
+            )),
+            Err(error) => observer.warn(&format!("nothing is archived: {error}")),
+        }
+        let usage_readable = usage.is_ok();
+        let ledger = Ledger::read(self, usage.ok().flatten().unwrap_or_default())?;
+        let all = self.entries()?;
+        let (mut actions, mut left_alone, mut candidates) = (Vec::new(), BTreeMap::new(), Vec::new());
+        let outermost = all.iter().filter(|entry| entry.parent.is_none()).cloned().collect();
+        for profile in comparer.profiles(outermost, observer) {
+            let family = family(&profile.entry, &all);
+            match due(&ledger, &family, settings) {
+                Ok(planned) => actions.extend(planned),
+                Err(reason) => *left_alone.entry(reason).or_default() += 1,
+            }
+            let is_leaving = actions.last().is_some_and(|last: &Planned| {
+                last.path == profile.entry.path && last.action == Transition::Archive
+            });
+            let (is_protected, last_activity) =
+                (ledger.protection(&family, settings).is_some(), ledger.last_activity(&family));
+            if !is_leaving {
+                candidates.push(Candidate { profile, is_protected, last_activity });
+            }
+        }
+        actions.sort_by_key(|planned| (planned.action, -planned.idle_days));
+        Ok(Plan {
+            actions,
+            left_alone,
+            usage_readable,
+            duplicates: merge_plan::plan(candidates, comparer, scanner)?,
+        })
+    }
+}
+
+impl Writer<'_> {
+    /// Carries out each action that is still due, and marks it done. Merges stay proposals.
+    pub fn apply(&self, plan: &mut Plan, settings: &CurateSettings) -> Result<()> {
+        let all = self.entries()?;
+        for planned in &mut plan.actions {
+            let Some(entry) = all.iter().find(|entry| entry.path == planned.path) else { continue };
+            // The agent may have used or pinned it since the plan was made.
+            let ledger = Ledger::read(self, self.usage()?.unwrap_or_default())?;
+            if !matches!(due(&ledger, &family(entry, &all), settings), Ok(Some(now)) if now.action == planned.action)
+            {
+                self.observer
+                    .warn(&format!("{} was used or pinned meanwhile, and is left alone", entry.name));
+                continue;
+            }
+            let mark = |state: &str| {
+                self.edit_usage(|records| usage::record(records, &entry.name)["state"] = state.into())
+            };
+            let result = match planned.action {
+                Transition::Archive => self.archive(entry).map(drop),
+                Transition::Stale => mark("stale"),
+                Transition::Reactivate => mark("active"),
+            };
+            match result {
+                Ok(()) => planned.done = true,
+                Err(error) => self.observer.warn(&format!("{} is left as it was: {error}", entry.name)),
+            }
+        }
+        Ok(())
+    }
+}
