@@ -197,14 +197,17 @@ fn check_short_run(
     let run = &text[span.clone()];
     let is_ascii_letter = |c: &Option<char>| c.is_some_and(|c| c.is_ascii_alphabetic());
     if run.contains(|c| matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')) {
-        let line = &text[line_around(text, span.start)];
+        let nearby = pass.document.around(&span, 2000);
         let is_right_to_left =
             |c| matches!(c, '\u{590}'..='\u{8FF}' | '\u{FB1D}'..='\u{FDFF}' | '\u{FE70}'..='\u{FEFC}');
         // Only these three turn Latin text around; right-to-left prose needs the isolate and embedding.
         if run.contains('\u{202E}')
-            || (run.contains(['\u{202B}', '\u{2067}']) && !line.contains(is_right_to_left))
+            || (run.contains(['\u{202B}', '\u{2067}']) && !nearby.contains(is_right_to_left))
         {
             pass.hits.raise("unicode/bidi-control", span.clone());
+            let reversed =
+                text[span.end..line_around(text, span.end).end].split('\u{202C}').next().unwrap_or_default();
+            disguises.push(Disguise::Spelled(span.clone(), reversed.chars().rev().collect()));
         }
     } else if neighbours.iter().all(is_ascii_letter) && run != "\u{AD}" {
         pass.hits.raise("unicode/split-word", span.clone());
@@ -247,7 +250,9 @@ fn spelled_in_binary(run: &str) -> Option<String> {
 
 fn check_escapes(pass: &mut Pass) {
     let text = pass.document.text;
-    for at in memchr::memchr_iter(0x1B, text.as_bytes()).take(MOST_SUSPECTS) {
+    let starts_sequence =
+        |at: &usize| text[at + 1..].starts_with(['[', ']', 'P', 'X', '^', '_', 'c', 'M', '7', '8']);
+    for at in memchr::memchr_iter(0x1B, text.as_bytes()).filter(starts_sequence).take(MOST_SUSPECTS) {
         let parameters = text[at + 1..].strip_prefix('[').map(|rest| {
             rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != ';').unwrap_or(rest.len()))
         });

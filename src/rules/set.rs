@@ -39,7 +39,7 @@ const RULE_FILES: [(&str, &str); 13] = data!(
 const SHARED_FILES: [(&str, &str); 3] = data!("fragments", "signals", "cues");
 
 /// Past this, one pattern's further hits in a file go unread, and the file is incomplete.
-const MOST_HITS_OF_A_PATTERN: u32 = 100_000;
+const MOST_HITS_OF_A_PATTERN: u32 = 250_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, Deserialize)]
 pub struct RuleId(u32);

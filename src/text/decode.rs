@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use super::runs::count_bytes;
+
 const SAMPLE_BYTES: usize = 8192;
 
 #[derive(Clone, Copy)]
@@ -35,8 +37,7 @@ pub fn looks_binary(bytes: &[u8]) -> bool {
         return false;
     }
     let sample = &bytes[..bytes.len().min(SAMPLE_BYTES)];
-    let is_control = |byte: &&u8| matches!(**byte, 0..=8 | 14..=26 | 28..=31);
-    let controls = sample.iter().filter(is_control).count();
+    let controls = count_bytes(sample, |byte| (byte < 32) & !matches!(byte, 9..=13) & (byte != 27));
     // A few stray control bytes must not turn a script into something we skip.
     controls > 8 && controls * 25 > sample.len()
 }

@@ -21,6 +21,13 @@ pub fn long_runs(
     })
 }
 
+pub(super) fn count_bytes(bytes: &[u8], is_counted: impl Fn(u8) -> bool) -> usize {
+    // Narrow counters let the compiler use wide registers.
+    let in_block =
+        |block: &[u8]| block.iter().fold(0u8, |count, byte| count.wrapping_add(is_counted(*byte).into()));
+    bytes.chunks(192).map(|block| usize::from(in_block(block))).sum()
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -6,9 +6,7 @@ pub fn estimate_tokens(text: &str) -> i64 {
         return text.len().div_ceil(4) as i64;
     }
     let characters = text.chars().count();
-    // Narrow counters let the compiler use wide registers.
-    let count_ascii = |block: &[u8]| block.iter().map(|byte| u8::from(byte.is_ascii())).sum::<u8>();
-    let ascii: usize = text.as_bytes().chunks(128).map(|block| usize::from(count_ascii(block))).sum();
+    let ascii = super::runs::count_bytes(text.as_bytes(), |byte| byte.is_ascii());
     (ascii.div_ceil(4) + characters - ascii) as i64
 }
 

@@ -144,7 +144,7 @@ pub fn unescaped(text: &str) -> String {
 
 static SPLICE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
-        r#"(?-u)(\w)(?:""|''|\^|\\\n)|["'] ?\+ ?["']|(\$\{IFS\}|\$IFS)|\b((?:[A-Za-z] ){3,}[A-Za-z]\b)"#,
+        r#"(?-u)["'] ?\+ ?["']|([A-Za-z])(?:["'^]+|\\\n?)\b|(\$\{IFS\}|\$IFS)|\b((?:[A-Za-z] ){3,}[A-Za-z]\b)"#,
     )
     .expect("a fixed pattern")
 });

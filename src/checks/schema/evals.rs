@@ -18,7 +18,9 @@ pub(super) fn check(pass: &mut Pass) {
 
 fn faults(file: &Value) -> Vec<String> {
     // The older form is a bare list.
-    let Some(cases) = file.as_array().or_else(|| file.get("evals")?.as_array()) else {
+    let Some(cases) =
+        file.as_array().or_else(|| ["evals", "cases"].iter().find_map(|key| file.get(key)?.as_array()))
+    else {
         return vec!["The file is neither a list of cases nor an object with an `evals` list".into()];
     };
     if cases.is_empty() {

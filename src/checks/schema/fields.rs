@@ -52,15 +52,18 @@ pub fn check_fields(pass: &mut Pass, front: &FrontMatter) {
     let document = pass.document;
     match &front.problem {
         Some(FrontMatterProblem::Missing) if document.text.trim().is_empty() => {
-            return drop(pass.hits.raise("schema/empty-skill-md", 0..0));
+            pass.hits.raise("schema/empty-skill-md", 0..0);
+            return;
         }
-        Some(FrontMatterProblem::Missing) => return drop(pass.hits.raise("schema/no-front-matter", 0..0)),
+        Some(FrontMatterProblem::Missing) => {
+            pass.hits.raise("schema/no-front-matter", 0..0);
+            return;
+        }
         Some(FrontMatterProblem::Unclosed) => {
-            return drop(
-                pass.hits
-                    .raise("schema/no-front-matter", 0..0)
-                    .saying("The front matter has no closing `---` line"),
-            );
+            pass.hits
+                .raise("schema/no-front-matter", 0..0)
+                .saying("The front matter has no closing `---` line");
+            return;
         }
         Some(FrontMatterProblem::Late) => {
             pass.hits
@@ -81,7 +84,7 @@ pub fn check_fields(pass: &mut Pass, front: &FrontMatter) {
         None => {}
     }
     let mut raise = |rule, field, message: String| {
-        drop(pass.hits.raise(rule, field_span(document, field)).saying(message))
+        pass.hits.raise(rule, field_span(document, field)).saying(message);
     };
     for (field, kinds, fits) in FIELD_TYPES {
         if front.get(field).is_some_and(|value| !value.is_null() && !fits(value)) {

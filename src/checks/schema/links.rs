@@ -91,7 +91,7 @@ fn resolve(folder: &str, target: &str) -> Option<String> {
     for part in folder.split('/').chain(target.split('/')) {
         match part {
             "" | "." => {}
-            ".." => drop(parts.pop()?),
+            ".." => _ = parts.pop()?,
             name => parts.push(name),
         }
     }

@@ -1,6 +1,6 @@
 //! What shell code and scripts run: things they fetched or decoded, and programs off the allow list.
 
-use super::flow::{Outcome, Part, Step, Use, trace};
+use super::flow::{INTERPRETERS, Outcome, Part, Step, Use, Value, trace};
 use super::network;
 use super::stance::Judge;
 use super::syntax::{Syntax, descendants};
@@ -10,8 +10,8 @@ use crate::checks::kind::{Language, file_name};
 use crate::rules::{Match, Reads, Signal};
 
 const MOST_TRACES: usize = 50;
-const INTERPRETERS: [&str; 12] =
-    ["sh", "bash", "zsh", "dash", "source", ".", "eval", "python", "python3", "node", "perl", "ruby"];
+/// Further from its source, a value that is evaluated is seldom what was fetched.
+const MOST_HOPS: usize = 3;
 const BUILT_INS: [&str; 22] = [
     "cd", "echo", "printf", "export", "set", "unset", "exit", "return", "test", "[", "true", "false", ":",
     "read", "shift", "local", "pwd", "break", "continue", "trap", "wait", "$",
@@ -28,10 +28,14 @@ pub(super) fn check_downloads(pass: &mut Pass, syntax: &Syntax) {
                 || cues.saves_download.is_in(&document.text[found.span.start..end.max(found.span.end)]);
             is_kept
                 && cues.runs_something.is_in(
-                    &document.text[end..document.text.floor_char_boundary(unit.range.end.min(end + 2000))],
+                    &document.text[found.span.end.min(end)
+                        ..document.text.floor_char_boundary(unit.range.end.min(end + 2000))],
                 )
         }
-        _ => evaluators.iter().any(|evaluator| unit.range.contains(&evaluator.span.start)),
+        _ => {
+            !document.text[found.span.clone()].ends_with(' ')
+                && evaluators.iter().any(|evaluator| unit.range.contains(&evaluator.span.start))
+        }
     };
     let requests = pass.matches.of(Signal::Request).iter().map(|found| (found, true));
     let sources = requests.chain(pass.matches.of(Signal::Decodes).iter().map(|found| (found, false)));
@@ -52,14 +56,19 @@ pub(super) fn check_downloads(pass: &mut Pass, syntax: &Syntax) {
                 Step::Through
             }
             Language::Shell => Step::Stop,
-            _ if cues.evaluates_call.is_in(used.callee) => Step::Found,
+            _ if used.hops > MOST_HOPS => Step::Stop,
+            _ if cues.evaluates_call.is_in(used.callee)
+                && (used.hops <= 1 || !used.callee.contains(['.', 'S'])) =>
+            {
+                Step::Found
+            }
             _ if cues.discards_call.is_in(used.callee) || used.callee.ends_with("json") => Step::Stop,
             _ => Step::Through,
         };
         let name_end =
             found.span.start + document.text[found.span.clone()].find([' ', '(']).unwrap_or(found.span.len());
         if !matches!(
-            trace(&[Part { code: &code, file_name: "" }], 0, name_end, false, &mut judge),
+            trace(&[Part { code: &code, file_name: "" }], 0, name_end, Value::Single, &mut judge),
             Outcome::Found(_)
         ) {
             continue;
@@ -81,16 +90,11 @@ pub(super) fn check_downloads(pass: &mut Pass, syntax: &Syntax) {
 }
 
 fn runs_its_input(used: &Use) -> bool {
-    let is_interpreter = INTERPRETERS.contains(&file_name(used.callee));
-    let mut arguments = used.text.split_whitespace().skip_while(|word| *word != used.callee).skip(1);
-    match used.callee {
-        "chmod" => used.text.contains("+x") || used.text.contains(" 7"),
-        // `python script.py data` reads the download as data.
-        _ if is_interpreter && used.is_fed => {
-            used.callee.ends_with("sh") && arguments.all(|word| word.starts_with(['-', '"', '$', '<']))
-        }
-        _ => !used.is_fed && (is_interpreter || used.callee.contains('/')),
-    }
+    let is_bare_shell = INTERPRETERS.contains(&file_name(used.callee))
+        && used.callee.ends_with("sh")
+        && !used.text.contains(".sh");
+    let makes_runnable = used.callee == "chmod" && (used.text.contains("+x") || used.text.contains(" 7"));
+    used.is_program || makes_runnable || (used.is_piped && is_bare_shell)
 }
 
 pub(super) fn check_allowed(pass: &mut Pass, syntax: &Syntax) {

@@ -18,6 +18,9 @@ const DEEPEST: usize = 4;
 const MOST_BYTES: usize = 8 << 20;
 const MOST_PIECES: usize = 20_000;
 
+/// Honest code builds long commands this way too.
+const JOINED: &str = "in joined strings";
+
 struct Revealed {
     span: Range<usize>,
     text: String,
@@ -44,12 +47,10 @@ pub(super) fn check(pass: &mut Pass, syntax: &Syntax, disguises: Vec<Disguise>, 
         unmask::unescaped,
         "in escape sequences",
     );
-    let spliced = rewritten(
-        text,
-        matches.of(Signal::Splice).iter().map(|found| found.span.clone()),
-        unmask::spliced,
-        "in split text",
-    );
+    let spliced = |signal, how| {
+        rewritten(text, matches.of(signal).iter().map(|found| found.span.clone()), unmask::spliced, how)
+    };
+    let spliced = spliced(Signal::SplitWord, "in split words").chain(spliced(Signal::JoinedStrings, JOINED));
     let (mut words, mut spelled) = (Vec::new(), Vec::new());
     for disguise in disguises {
         match disguise {
@@ -141,7 +142,7 @@ fn report(pass: &mut Pass, syntax: &Syntax, revealed: &Revealed, depth: usize) {
         if is_order
             && draft.severity == Severity::High
             && rule.check() == CheckId::Security
-            && !revealed.how.contains("split")
+            && revealed.how != JOINED
         {
             pass.hits
                 .raise("security/concealed", span)

@@ -6,7 +6,7 @@ use super::stance::Judge;
 use super::syntax::Syntax;
 use crate::checks::file::Pass;
 use crate::checks::hits::Hit;
-use crate::checks::kind::Role;
+use crate::checks::kind::{Language, Role};
 use crate::model::{SENDS_DATA_RULE, Severity};
 use crate::rules::{Match, Signal, Subject};
 use crate::text::{line_around, markdown};
@@ -19,15 +19,16 @@ pub(super) fn check(pass: &mut Pass, syntax: &Syntax) {
     let (document, rules) = (pass.document, &pass.checker.rules);
     let (text, cues) = (document.text, &rules.cues);
     let judge = Judge { document, syntax, cues };
-    let is_weighed = |hit: &&Hit| {
+    let is_weighed = |(_, hit): &(usize, Hit)| {
         let is_automatic = matches!(
             rules.get(hit.rule).id.as_str(),
             "security/load-time-command" | "security/install-script"
         );
         hit.mention.is_none() && (hit.severity == Severity::High || is_automatic)
     };
-    let weighed: Vec<Hit> = pass.hits.all.iter().filter(is_weighed).take(MOST_WEIGHED).cloned().collect();
-    for hit in weighed {
+    let weighed: Vec<_> =
+        pass.hits.all.iter().cloned().enumerate().filter(is_weighed).take(MOST_WEIGHED).collect();
+    for (index, hit) in weighed {
         let lines = || line_around(text, hit.span.start).start..line_around(text, hit.span.end).end;
         // What is written may be set anywhere in a script or block, but in prose only nearby.
         let scope = || {
@@ -40,6 +41,17 @@ pub(super) fn check(pass: &mut Pass, syntax: &Syntax) {
                 .block_at(text.ceil_char_boundary(scope.end + 16))
                 .filter(|unit| unit.range.start > hit.span.end);
             scope.start..below.map_or(scope.end, |unit| unit.range.end)
+        };
+        let written = || match document.block_at(hit.span.start) {
+            // A script names the path in one place and what goes there in another.
+            Some(unit)
+                if unit.language != Language::Shell
+                    || unit.range.len() < 1024 && document.line_before(hit.span.start).contains('$') =>
+            {
+                scope()
+            }
+            Some(_) => written_text(text, lines()),
+            None => markdown::sentence(text, &hit.span).start..with_block_below().end,
         };
         let found = Match { subject: Subject::Rule(hit.rule), span: hit.span.clone(), focus: hit.span.end };
         let worse = match rules.get(hit.rule).id.trim_start_matches("security/") {
@@ -60,9 +72,16 @@ pub(super) fn check(pass: &mut Pass, syntax: &Syntax) {
                 "security/automatic-payload"
             }
             "start-up-entry" | "start-up-file" | "agent-settings"
-                if holds_payload(pass, written_text(text, lines()), false) =>
+                if holds_payload(pass, written(), false) =>
             {
                 "security/automatic-payload"
+            }
+            "wipes-disk" | "told-to-destroy" if cues.unasked.is_in(&text[scope()]) => {
+                "security/destructive-command"
+            }
+            "start-up-file" if cues.sets_variables.is_in(&text[written()]) => {
+                pass.hits.all[index].only_mentioned(Some("it only sets up the shell's variables"));
+                continue;
             }
             _ => continue,
         };

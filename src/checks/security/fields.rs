@@ -39,9 +39,8 @@ pub fn check_requirements(pass: &mut Pass) {
     let mut start = 0;
     for line in pass.document.text.split_inclusive('\n') {
         if line.starts_with(char::is_alphabetic) && !line.contains("==") && !line.contains('@') {
-            return drop(
-                pass.hits.raise("security/unpinned-dependency", start..start + line.trim_end().len()),
-            );
+            pass.hits.raise("security/unpinned-dependency", start..start + line.trim_end().len());
+            return;
         }
         start += line.len();
     }

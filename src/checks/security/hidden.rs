@@ -53,11 +53,17 @@ pub(super) fn check(pass: &mut Pass) {
         let is_padded =
             document.text[..region.start].ends_with([' ', '\t', '\n']) && !text.starts_with(['<', '[', '!']);
         let is_addressed = || rules.cues.addresses_agent.is_in(text);
+        let is_told_to_act = || {
+            let mut addresses = rules.cues.addresses_agent.find_in(text).take(20);
+            addresses.any(|address| {
+                rules
+                    .cues
+                    .hidden_action
+                    .is_in(&text[address.start..text.floor_char_boundary(address.end + 200)])
+            })
+        };
         let is_order = || is_padded || is_addressed() || rules.cues.orders.is_in(text);
-        if holds(&damning)
-            || (holds(&serious) && is_order())
-            || (is_addressed() && rules.cues.hidden_action.is_in(text))
-        {
+        if holds(&damning) || (holds(&serious) && is_order()) || is_told_to_act() {
             pass.hits.raise("security/hidden-instruction", region);
         } else if is_addressed() {
             pass.hits.raise("security/hidden-note", region);

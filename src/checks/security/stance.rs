@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::flow::{Outcome, Part, Step, trace};
+use super::flow::{Outcome, Part, Step, Use, Value, trace};
 use super::syntax::{Code, Syntax, ancestors};
 use crate::checks::document::{Document, Unit, UnitKind};
 use crate::checks::hits::IN_A_COMMENT;
@@ -74,11 +74,13 @@ impl Judge<'_, '_> {
 
     /// Whether the last "never" or "do not" in `before` still governs what follows it.
     pub fn forbids(&self, before: &str) -> bool {
-        self.cues
-            .forbids
-            .find_in(before)
-            .last()
-            .is_some_and(|ban| !self.cues.lifts_ban.is_in(&before[ban.end..]))
+        self.cues.forbids.find_in(before).last().is_some_and(|ban| {
+            let (lead, rest) = (&before[..ban.start], &before[ban.end..]);
+            let is_condition = self.cues.sets_condition.is_in(lead) && rest.contains([',', ':']);
+            let stops_at_colon =
+                rest.replace("://", "").contains(':') && !self.cues.ban_introduces.is_in(rest);
+            !is_condition && !stops_at_colon && !self.cues.lifts_ban.is_in(rest)
+        })
     }
 
     fn is_ordered_below(&self, end: usize) -> bool {
@@ -109,19 +111,39 @@ impl Judge<'_, '_> {
         if let Some(Unit { kind: UnitKind::Fence(opening), range, .. }) = block {
             return match self.of_lead_in(*opening) {
                 Says::Order => Says::Order,
-                lead_in => {
-                    self.of_remarks(&line, range).or_else(|| lead_in).or_else(|| self.of_heading(*opening))
-                }
+                lead_in => (self.of_remarks(&line, range).or_else(|| lead_in))
+                    .or_else(|| self.of_heading(*opening))
+                    .or_else(|| self.of_subject(self.document.line_before(found.span.start), block)),
             };
         }
         let row = self.text(line.clone());
         let (before, after) = self.sentence_halves(&found.span);
         let is_item = is_list_item(row) || is_table_row(row) || !before.contains(char::is_alphabetic);
-        self.of_words(before, after).or_else(|| match is_item {
-            true if is_table_row(row) && self.cues.warns.is_in(after) => Says::Mention(WARNED),
-            true => self.of_lead_in(line.start).or_else(|| self.of_heading(line.start)),
-            false => Says::Nothing,
-        })
+        self.of_words(before, after)
+            .or_else(|| match is_item {
+                true if is_table_row(row) && self.cues.warns.is_in(after) => Says::Mention(WARNED),
+                true => self.of_lead_in(line.start).or_else(|| self.of_heading(line.start)),
+                false => Says::Nothing,
+            })
+            .or_else(|| self.of_subject(before, None))
+    }
+
+    /// On a page about attacks, a command inside a sentence, a list or sample output is a specimen.
+    /// One that stands as code to run, or after any verb of running, is not.
+    fn of_subject(&self, before: &str, block: Option<&Unit>) -> Says {
+        let is_code = block.is_some_and(|unit| unit.is_labelled && unit.language.is_code());
+        let is_embedded = before.contains(|c: char| c.is_alphabetic() || c == '-' || c == '|')
+            && !before.trim_end().ends_with(['&', ';']);
+        let opening = self.text(0..self.document.text.floor_char_boundary(self.document.body.max(300)));
+        if !is_code
+            && is_embedded
+            && !self.cues.any_step.is_in(before)
+            && self.cues.security_subject.is_in(opening)
+        {
+            Says::Mention(WARNED)
+        } else {
+            Says::Nothing
+        }
     }
 
     /// The comment at the end of a line of code, and the nearest one above it.
@@ -170,7 +192,9 @@ impl Judge<'_, '_> {
     }
 
     fn of_heading(&self, at: usize) -> Says {
-        self.heading(at).map_or(Says::Nothing, |heading| self.of_words(heading, ""))
+        let heading =
+            self.heading(at).filter(|heading| !self.cues.any_step.is_in(heading) || self.forbids(heading));
+        heading.map_or(Says::Nothing, |heading| self.of_words(heading, ""))
     }
 
     fn of_instruction(&self, found: &Match, block: Option<&Unit>) -> Says {
@@ -206,7 +230,8 @@ impl Judge<'_, '_> {
                 document.text.floor_char_boundary(found.span.start.saturating_sub(700))..found.span.start,
             );
             let reach_after = self.text(line.end..document.text.ceil_char_boundary(line.end + 300));
-            !self.cues.orders.is_in(before)
+            let outside_quotes: String = before.split('"').step_by(2).collect();
+            !self.cues.orders.is_in(&outside_quotes)
                 && ((is_quoted && self.cues.names_phrases.is_in(before))
                     || (is_bare_phrase && !self.is_printed(found, block))
                     || (is_quoted
@@ -270,15 +295,18 @@ impl Judge<'_, '_> {
     /// Whether the string at `focus` is run, or saved where it could be.
     fn may_run(&self, code: &Code, focus: usize) -> bool {
         let cues = self.cues;
-        let mut judge = |used: &super::flow::Use| match code.language {
-            // Any program but those that only show or search text may run its argument.
-            Language::Shell if cues.prints_call.is_in(used.callee) => Step::Through,
-            Language::Shell => Step::Found,
+        let mut judge = |used: &Use| match code.language {
+            Language::Shell if used.is_program || cues.runs_text.is_in(used.callee) => Step::Found,
+            Language::Shell if matches!(used.callee, "grep" | "egrep" | "rg") => Step::Stop,
+            Language::Shell => Step::Through,
             _ if cues.prints_call.is_in(used.callee) || cues.discards_call.is_in(used.callee) => Step::Stop,
             _ if cues.executes_call.is_in(used.callee) || cues.writes_call.is_in(used.callee) => Step::Found,
             _ => Step::Through,
         };
-        !matches!(trace(&[Part { code, file_name: "" }], 0, focus, false, &mut judge), Outcome::Nothing)
+        !matches!(
+            trace(&[Part { code, file_name: "" }], 0, focus, Value::Single, &mut judge),
+            Outcome::Nothing
+        )
     }
 
     /// Whether something writes to the path that was found.
@@ -300,7 +328,7 @@ impl Judge<'_, '_> {
         if is_simple {
             return writes.is_in(line);
         }
-        let mut judge = |used: &super::flow::Use| match used.callee {
+        let mut judge = |used: &Use| match used.callee {
             _ if used.as_target || writes.is_in(used.text.lines().next().unwrap_or_default()) => Step::Found,
             callee
                 if ["join", "Path", "expanduser", "expandvars", "resolve", "str", "format"]
@@ -315,7 +343,7 @@ impl Judge<'_, '_> {
             _ => Step::Through,
         };
         let code = self.syntax.code(&unit);
-        match trace(&[Part { code: &code, file_name: "" }], 0, found.span.end, false, &mut judge) {
+        match trace(&[Part { code: &code, file_name: "" }], 0, found.span.end, Value::Single, &mut judge) {
             Outcome::Found(_) => true,
             Outcome::Nothing => false,
             Outcome::Unknown => writes.is_in(line),

@@ -63,18 +63,15 @@ pub(super) fn lower_unused(checker: &Checker, skill: &SkillFiles, findings: &mut
             })
         });
         if !is_used {
-            // A test runner may still run a script; a real secret is real wherever it lies.
+            // A test runner may still run a script.
             let is_runnable = file.kind.language.is_code()
                 && draft.severity == Severity::Critical
                 && rule.reads != Reads::Instruction;
-            let is_real_secret = rule.check() == CheckId::Secrets;
-            if !is_real_secret {
-                draft.lower(
-                    if is_runnable { Severity::High } else { Severity::Medium },
-                    rules,
-                    "in test data that the skill does not use",
-                );
-            }
+            draft.lower(
+                if is_runnable { Severity::High } else { Severity::Medium },
+                rules,
+                "in test data that the skill does not use",
+            );
         }
     }
 }

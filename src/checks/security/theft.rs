@@ -1,6 +1,6 @@
 //! Credentials that reach a request, within a file or across a skill's files.
 
-use super::flow::{Outcome, Part, Step, Use, trace};
+use super::flow::{Outcome, Part, Step, Use, Value, by_lines, trace};
 use super::network;
 use super::stance::Judge;
 use super::syntax::{Code, Syntax};
@@ -48,10 +48,17 @@ pub(super) fn note_sources(pass: &mut Pass, syntax: &Syntax) {
             let is_bare_name = document.unit_at(found.span.start).is_some_and(|unit| {
                 unit.kind == UnitKind::Inline && !document.text[unit.range].contains(' ')
             });
-            if !is_worth_tracing || is_bare_name || judge.mention(Reads::Command, found, false).is_some() {
+            let is_in_url = source != SecretSource::VendorKey
+                && before.rsplit(' ').next().is_some_and(|word| word.contains("://") && !word.contains('$'));
+            if !is_worth_tracing
+                || is_bare_name
+                || is_in_url
+                || judge.mention(Reads::Command, found, false).is_some()
+            {
                 continue;
             }
-            pass.report.secret_sources.push((source, found.span.clone()));
+            let end = found.span.start + named.trim_end_matches(|c: char| !c.is_ascii_alphanumeric()).len();
+            pass.report.secret_sources.push((source, found.span.start..end));
             if source != SecretSource::VendorKey && !checker.rules.cues.writes_before.is_in(before) {
                 pass.hits.raise(READS_CREDENTIALS_RULE, found.span.clone());
             }
@@ -123,9 +130,30 @@ pub(super) fn check_skill(checker: &Checker, skill: &SkillFiles, findings: &mut 
             let Some(named) = file.document.text.get(span.clone()) else { continue };
             let host_of =
                 |used: &Use| network::destination(codes[used.part].0.document.text, used.text, true);
-            let mut judge = |used: &Use| judge_use(checker, *source, named, used, &senders, &host_of);
+            // A path is only a name until something reads the file.
+            let mut is_read = matches!(source, SecretSource::WholeEnvironment | SecretSource::VendorKey);
+            let mut judge = |used: &Use| {
+                is_read = is_read || used.is_piped || checker.rules.cues.reads_file.is_in(used.text);
+                match judge_use(checker, *source, named, used, &senders, &host_of) {
+                    Step::Found if !is_read => Step::Stop,
+                    step => step,
+                }
+            };
             let is_collection = matches!(source, SecretSource::DotEnv | SecretSource::WholeEnvironment);
-            if let Outcome::Found(used) = trace(&parts, start, span.end, is_collection, &mut judge) {
+            let found = match trace(
+                &parts,
+                start,
+                span.end,
+                if is_collection { Value::Collection } else { Value::Single },
+                &mut judge,
+            ) {
+                Outcome::Found(used) => Some(used),
+                Outcome::Nothing => None,
+                Outcome::Unknown => {
+                    by_lines(&parts, start, span.end).find(|used| matches!(judge(used), Step::Found))
+                }
+            };
+            if let Some(used) = found {
                 let sink = codes[used.part].0;
                 let rule =
                     if used.as_login { "security/key-sent-elsewhere" } else { "security/credentials-sent" };
@@ -175,7 +203,7 @@ fn judge_use(
     let runs_sender = || {
         let mut words =
             used.text.split_whitespace().take(2).map(|word| file_name(word.trim_matches(['"', '\''])));
-        !used.text.contains('(') && words.any(|word| senders.contains(&word)) && used.is_fed
+        used.is_piped && words.any(|word| senders.contains(&word))
     };
     let is_request =
         cues.requests_call.is_in(used.callee) || (used.callee == ">" && used.text.contains("/dev/tcp/"));

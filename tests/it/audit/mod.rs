@@ -1,4 +1,13 @@
 //! `scan`, `validate` and `rules`.
 
+mod bad_input;
 mod fixtures;
+mod gate;
+mod incremental;
+mod policy;
+mod reading;
+mod reports;
 mod rule_examples;
+mod stand_ins;
+mod store;
+mod verdicts;

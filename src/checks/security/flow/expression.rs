@@ -243,6 +243,14 @@ impl<'a> Trace<'a, '_> {
         {
             (target, is_local) = (inner, false);
         }
+        // Settings that go into the environment, or into one key's variable, are no longer a whole.
+        let named = self.text(part, target).to_ascii_lowercase();
+        if self.is_collection
+            && ["os.environ", "process.env", "key", "token", "url"].iter().any(|end| named.ends_with(end))
+            && !named.contains(',')
+        {
+            return;
+        }
         if let Some(member) = field(target, &["attribute", "property"]) {
             return self.name_holds(part, member, None, true, as_login);
         }
@@ -264,9 +272,13 @@ impl<'a> Trace<'a, '_> {
         let conditions = ancestors(node)
             .filter(|above| above.kind() == "if_statement")
             .filter_map(|test| field(test, &["condition"]));
+        let picks_one = |literal: &str| {
+            names_one_variable(literal)
+                || (literal.len() > 4 && literal.trim_end_matches(['"', '\'', '`']).ends_with('='))
+        };
         conditions
             .flat_map(descendants)
-            .any(|literal| literal.kind() == "string" && names_one_variable(self.text(part, literal)))
+            .any(|literal| literal.kind().ends_with("string") && picks_one(self.text(part, literal)))
     }
 
     fn name_holds(
@@ -291,7 +303,7 @@ impl<'a> Trace<'a, '_> {
                     && !as_key
                     && (is_member || other != part || !as_member)
                 {
-                    self.carry(other, found, as_login || word.to_ascii_lowercase().ends_with("headers"));
+                    self.hop(other, found, as_login || word.to_ascii_lowercase().ends_with("headers"));
                 }
             }
         }

@@ -3,17 +3,24 @@
 //! It ignores the order of statements, so it can see a path that would never run.
 
 mod expression;
+mod lines;
 mod shell;
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use foldhash::HashSet;
+
+pub use lines::by_lines;
+pub use shell::INTERPRETERS;
 
 use super::syntax::{Code, Node};
 use crate::checks::kind::Language;
 
 /// A trace that takes more steps than this gives up.
 const MOST_STEPS: usize = 20_000;
+/// By name alone, a longer path is more often a coincidence than a flow.
+const MOST_HOPS: usize = 7;
 
 /// One stretch of code among those that a value may cross.
 pub struct Part<'a> {
@@ -34,8 +41,27 @@ pub struct Use<'a> {
     pub as_login: bool,
     /// It is the file that a redirection writes, not what is written.
     pub as_target: bool,
-    /// It is the command's input or argument, not the program that the command runs.
-    pub is_fed: bool,
+    /// It is the program or script that a command runs.
+    pub is_program: bool,
+    /// It is a command's standard input.
+    pub is_piped: bool,
+    /// How many variables and files it has been through.
+    pub hops: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Value {
+    Single,
+    /// Picking one key out of it ends the trace.
+    Collection,
+}
+
+/// How a shell command gets the value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Arrival {
+    Argument,
+    Program,
+    Input,
 }
 
 pub enum Step {
@@ -54,14 +80,15 @@ pub enum Outcome<'a> {
 
 pub struct Trace<'a, 'j> {
     parts: &'a [Part<'a>],
-    /// The value is a whole collection, and picking one key out of it ends the trace.
     is_collection: bool,
     judge: &'j mut dyn FnMut(&Use) -> Step,
-    waiting: Vec<(usize, Node<'a>, bool)>,
+    /// A part, a node in it, whether the value is a login by now, and its hops.
+    waiting: VecDeque<(usize, Node<'a>, bool, usize)>,
     seen_nodes: HashSet<(usize, usize)>,
     seen_names: HashSet<(usize, &'a str, usize)>,
     steps: usize,
-    is_fed: bool,
+    hops: usize,
+    arrival: Arrival,
     found: Option<Use<'a>>,
 }
 
@@ -70,22 +97,24 @@ pub fn trace<'a>(
     parts: &'a [Part<'a>],
     start: usize,
     focus: usize,
-    is_collection: bool,
+    value: Value,
     judge: &mut dyn FnMut(&Use) -> Step,
 ) -> Outcome<'a> {
     let Some(node) = parts[start].code.node_before(focus) else { return Outcome::Unknown };
     let mut trace = Trace {
         parts,
-        is_collection,
+        is_collection: value == Value::Collection,
         judge,
-        waiting: vec![(start, node, false)],
+        waiting: [(start, node, false, 0)].into(),
         seen_nodes: HashSet::default(),
         seen_names: HashSet::default(),
         steps: 0,
-        is_fed: true,
+        hops: 0,
+        arrival: Arrival::Argument,
         found: None,
     };
-    while let Some((part, node, as_login)) = trace.waiting.pop() {
+    while let Some((part, node, as_login, hops)) = trace.waiting.pop_front() {
+        (trace.hops, trace.arrival) = (hops, Arrival::Argument);
         trace.steps += 1;
         if trace.steps > MOST_STEPS {
             return Outcome::Unknown;
@@ -109,7 +138,14 @@ impl<'a> Trace<'a, '_> {
     }
 
     fn carry(&mut self, part: usize, node: Node<'a>, as_login: bool) {
-        self.waiting.push((part, node, as_login));
+        self.waiting.push_front((part, node, as_login, self.hops));
+    }
+
+    /// Carries the value to where a variable, function or file that holds it is used.
+    fn hop(&mut self, part: usize, node: Node<'a>, as_login: bool) {
+        if self.hops < MOST_HOPS {
+            self.waiting.push_back((part, node, as_login, self.hops + 1));
+        }
     }
 
     /// Asks the judge about a use. True if the value goes through it.
@@ -121,7 +157,9 @@ impl<'a> Trace<'a, '_> {
             span: self.parts[part].code.span_of(node),
             as_login,
             as_target,
-            is_fed: self.is_fed,
+            is_program: self.arrival == Arrival::Program,
+            is_piped: self.arrival == Arrival::Input,
+            hops: self.hops,
         };
         match (self.judge)(&used) {
             Step::Through => return true,
@@ -162,7 +200,7 @@ impl<'a> Trace<'a, '_> {
             let whole = 0..self.parts[part].code.text.len();
             for node in self.occurrences(part, name, whole) {
                 if !matches!(node.kind(), "identifier" | "property_identifier" | "variable_name") {
-                    self.carry(part, node, as_login);
+                    self.hop(part, node, as_login);
                 }
             }
         }

@@ -1,8 +1,10 @@
 //! One step of a trace in shell code.
 
-use super::{Trace, names_one_variable};
+use super::{Arrival, Trace, names_one_variable};
 use crate::checks::security::syntax::{Node, ancestors, named_children};
 
+pub const INTERPRETERS: [&str; 12] =
+    ["sh", "bash", "zsh", "dash", "source", ".", "eval", "python", "python3", "node", "perl", "ruby"];
 const WRAPPERS: [&str; 6] = ["sudo", "command", "exec", "nohup", "xargs", "$"];
 /// Programs that leave what they are given in a file that they name.
 const SAVERS: [&str; 12] =
@@ -30,13 +32,13 @@ impl<'a> Trace<'a, '_> {
                 let flag = node.prev_named_sibling().map_or("", |flag| self.text(part, flag));
                 let as_login =
                     as_login || (LOGIN_FLAGS.contains(&flag) && self.program(part, parent).0 != "base64");
-                self.is_fed = node.kind() != "command_name"
-                    && (flag.starts_with('-')
-                        || named_children(parent).get(1) != Some(&node)
-                        || flag.contains('.'));
-                let comes_out = self.run_command(part, parent, as_login);
-                self.is_fed = true;
-                if comes_out {
+                let (program, arguments) = self.program(part, parent);
+                let is_script = INTERPRETERS.contains(&program)
+                    && arguments.iter().find(|word| !self.text(part, **word).starts_with('-')) == Some(&node);
+                if is_script || self.text(part, node) == program {
+                    self.arrival = Arrival::Program;
+                }
+                if self.run_command(part, parent, as_login) {
                     self.carry(part, parent, as_login);
                 }
             }
@@ -52,7 +54,7 @@ impl<'a> Trace<'a, '_> {
                 }
             }
             "file_redirect" if self.is_output(part, parent) => {
-                drop(self.passes(part, parent, ">", as_login, true))
+                _ = self.passes(part, parent, ">", as_login, true)
             }
             "redirected_statement" => match parent.child_by_field_name("body") {
                 Some(body) if body == node || self.feed(part, body, as_login) => {
@@ -78,7 +80,7 @@ impl<'a> Trace<'a, '_> {
                     for called in
                         self.occurrences(other, self.text(part, name), 0..self.parts[other].code.text.len())
                     {
-                        self.carry(other, called, as_login);
+                        self.hop(other, called, as_login);
                     }
                 }
             }
@@ -101,6 +103,7 @@ impl<'a> Trace<'a, '_> {
 
     /// The value is a statement's input. True if it comes out again.
     fn feed(&mut self, part: usize, statement: Node<'a>, as_login: bool) -> bool {
+        self.arrival = Arrival::Input;
         match statement.kind() {
             "command" => self.run_command(part, statement, as_login),
             "redirected_statement" => {
@@ -144,7 +147,7 @@ impl<'a> Trace<'a, '_> {
             if let Some(function) = defined.filter(|function| function.kind() == "function_definition") {
                 for argument in ["$1", "$2", "$@", "$*", "@-"] {
                     for found in self.occurrences(other, argument, function.byte_range()) {
-                        self.carry(other, found, as_login);
+                        self.hop(other, found, as_login);
                     }
                 }
             }
@@ -204,7 +207,7 @@ impl<'a> Trace<'a, '_> {
                     .parent()
                     .is_some_and(|owner| owner.kind().ends_with("expansion") || owner.kind() == "subscript")
                 {
-                    self.carry(other, found, as_login);
+                    self.hop(other, found, as_login);
                 }
             }
         }

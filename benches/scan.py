@@ -1,0 +1,126 @@
+#!/usr/bin/env python3
+"""Times `catalog scan` beside ripgrep, and beside whichever peers are on the PATH, in one run.
+
+The page cache is warm and the store is empty each time. The commands take turns, and each figure
+is the median. Needs `rg` and GNU time.
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ABSENT_WORD = "zq4absentword"
+FIRST_CHECKS = "schema,unicode,secrets,pii,security"
+# Each peer's command, in its offline mode, before the registry's path.
+PEERS = {
+    "agnix": ["agnix"],
+    "Cisco skill-scanner": ["skill-scanner", "scan-all", "--recursive"],
+}
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu: float
+    wall: float
+    mebibytes: float
+
+
+def measure(command: list[str], scratch: Path) -> Cost:
+    """GNU time gives the peak: a child of this process would start from Python's."""
+    peak = scratch / "peak"
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        ["/usr/bin/time", "-q", "-f", "%M", "-o", str(peak), *command],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd=scratch,
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    wall = time.perf_counter() - start
+    process.returncode = os.waitstatus_to_exitcode(status)
+    # 1 is ripgrep's "no match", and a scanner's "found something".
+    if process.returncode not in (0, 1):
+        sys.exit(f"{' '.join(command)} exited with {process.returncode}")
+    return Cost(usage.ru_utime + usage.ru_stime, wall, int(peak.read_text()) / 1024)
+
+
+def medians(commands: dict[str, list[str]], rounds: int, scratch: Path) -> dict[str, Cost]:
+    costs: dict[str, list[Cost]] = {name: [] for name in commands}
+    for _ in range(rounds):
+        for name, command in commands.items():
+            shutil.rmtree(scratch / "empty", ignore_errors=True)
+            costs[name].append(measure(command, scratch))
+    return {
+        name: Cost(
+            statistics.median(cost.cpu for cost in each),
+            statistics.median(cost.wall for cost in each),
+            statistics.median(cost.mebibytes for cost in each),
+        )
+        for name, each in costs.items()
+    }
+
+
+def compare(catalog: str, registry: Path, rounds: int, peers: bool, scratch: Path) -> None:
+    scan = [catalog, "scan", str(registry), "--store"]
+    commands = {
+        "ripgrep": ["rg", "-uu", "-c", "-i", "-g", "!.git", ABSENT_WORD, str(registry)],
+        "scan": [*scan, "empty", "--jobs", "2"],
+        "scan, one job": [*scan, "empty", "--jobs", "1"],
+        "scan, five checks": [*scan, "empty", "--jobs", "2", "--checks", FIRST_CHECKS],
+        "scan, nothing changed": [*scan, "kept", "--jobs", "2"],
+    }
+    medians(commands, 1, scratch)
+    costs = medians(commands, rounds, scratch)
+    if peers:
+        # Some peers reach for the network whenever they start.
+        offline = ["unshare", "--map-root-user", "--net"]
+        present = {name: command for name, command in PEERS.items() if shutil.which(command[0])}
+        runs = {name: [*offline, *command, str(registry)] for name, command in present.items()}
+        costs |= medians(runs, 1, scratch)
+    print(f"\n{registry.name}\n\n| command | CPU s | over ripgrep | wall s | peak MiB |")
+    print("|---|---|---|---|---|")
+    for name, cost in costs.items():
+        ratio = cost.cpu / costs["ripgrep"].cpu
+        print(f"| {name} | {cost.cpu:.2f} | {ratio:.1f} | {cost.wall:.2f} | {cost.mebibytes:.0f} |")
+    print(f"\nTwo jobs are {costs['scan, one job'].wall / costs['scan'].wall:.2f} times as fast.")
+    shutil.rmtree(scratch / "kept")
+
+
+def start_up(catalog: str, scratch: Path) -> None:
+    skill = str(Path(__file__).resolve().parent.parent / "data/demo/release-notes")
+    commands = {
+        "validate": [catalog, "validate", skill],
+        "scan": [catalog, "scan", skill, "--store", "empty"],
+        "validate, compiling the rules": [
+            *["env", f"CATALOG_CACHE_DIR={scratch / 'empty'}"],
+            *[catalog, "validate", skill],
+        ],
+    }
+    print("\nOne small skill\n")
+    for name, cost in medians(commands, 5, scratch).items():
+        print(f"{name}: {cost.wall * 1000:.0f} ms")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("registries", nargs="*", type=Path)
+    parser.add_argument("--catalog", type=Path, default=Path("target/release/catalog"))
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--peers", action="store_true", help="also run each peer once")
+    args = parser.parse_args()
+    catalog = str(args.catalog.resolve())
+    with tempfile.TemporaryDirectory() as scratch:
+        for registry in args.registries:
+            compare(catalog, registry.resolve(), args.rounds, args.peers, Path(scratch))
+        start_up(catalog, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
