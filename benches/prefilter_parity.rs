@@ -12,7 +12,7 @@ use skill_catalog::internals::scan::{ScanSettings, Scanner, Source, reports_of};
 fn main() -> Result<ExitCode> {
     let root =
         std::env::args().skip(1).find(|argument| !argument.starts_with("--")).unwrap_or("data/demo".into());
-    let scan = |name: &str, checker: Checker| {
+    let scan = |name: &str, checker: Checker| -> Result<_> {
         let clock = Instant::now();
         let scanner = Scanner { checker, settings: ScanSettings::default() };
         let (reports, _) = reports_of(&scanner, &Source::local(root.as_ref()), None, &Silent)?;

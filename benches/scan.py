@@ -2,7 +2,7 @@
 """Times `catalog scan` beside ripgrep, and beside whichever peers are on the PATH, in one run.
 
 The page cache is warm and the store is empty each time. The commands take turns, and each figure
-is the median. Needs `rg` and GNU time.
+is the median. Needs `rg`, GNU time, and TMPDIR on the registries' file system.
 """
 
 import argparse
@@ -67,10 +67,21 @@ def medians(commands: dict[str, list[str]], rounds: int, scratch: Path) -> dict[
     }
 
 
+def skills_alone(registry: Path, scratch: Path) -> Path:
+    """Hard links to the files that lie in a skill, so that ripgrep reads just what `scan` does."""
+    copy = scratch / registry.name
+    for folder, subfolders, names in os.walk(registry):
+        if any(name.lower() == "skill.md" for name in names):
+            subfolders.clear()
+            target = copy / Path(folder).relative_to(registry)
+            shutil.copytree(folder, target, symlinks=True, copy_function=os.link)
+    return copy
+
+
 def compare(catalog: str, registry: Path, rounds: int, peers: bool, scratch: Path) -> None:
     scan = [catalog, "scan", str(registry), "--store"]
     commands = {
-        "ripgrep": ["rg", "-uu", "-c", "-i", "-g", "!.git", ABSENT_WORD, str(registry)],
+        "ripgrep": ["rg", "-uu", "-c", "-i", ABSENT_WORD, str(registry)],
         "scan": [*scan, "empty", "--jobs", "2"],
         "scan, one job": [*scan, "empty", "--jobs", "1"],
         "scan, five checks": [*scan, "empty", "--jobs", "2", "--checks", FIRST_CHECKS],
@@ -118,7 +129,8 @@ def main() -> None:
     catalog = str(args.catalog.resolve())
     with tempfile.TemporaryDirectory() as scratch:
         for registry in args.registries:
-            compare(catalog, registry.resolve(), args.rounds, args.peers, Path(scratch))
+            skills = skills_alone(registry.resolve(), Path(scratch))
+            compare(catalog, skills, args.rounds, args.peers, Path(scratch))
         start_up(catalog, Path(scratch))
 
 
