@@ -88,7 +88,7 @@ impl Remote<'_> {
             }
             let said = finished.stderr.replace(self.url, &shown);
             if failures >= self.http.retries || !PASSING_TROUBLE.iter().any(|words| said.contains(words)) {
-                let cause = if said.contains("died of signal 25") {
+                let cause = if self.has_hit_limit(dir) {
                     format!("larger than the limit of {} bytes", self.largest_pack)
                 } else {
                     let fatal = said.lines().find_map(|line| line.strip_prefix("fatal: "));
@@ -99,6 +99,12 @@ impl Remote<'_> {
             std::thread::sleep(back_off(self.http.first_wait, failures));
             failures += 1;
         }
+    }
+
+    /// Git does not say why its helper died, but it leaves the pack that it was writing.
+    fn has_hit_limit(&self, dir: &Path) -> bool {
+        let mut packs = std::fs::read_dir(dir.join("objects/pack")).into_iter().flatten().flatten();
+        packs.any(|pack| pack.metadata().is_ok_and(|pack| pack.len() >= self.largest_pack))
     }
 
     /// The commit of the default branch, without fetching it.

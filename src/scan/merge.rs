@@ -42,7 +42,7 @@ impl Part {
     fn open(root: &Path) -> Result<Self> {
         let store = Store::open(root)?;
         let run = store.require_latest()?;
-        let row = run.read::<RunRow>()?.pop().ok_or("run.parquet is empty").at(&run.dir)?;
+        let row = run.row()?;
         let mut settings: Map<String, Value> = serde_json::from_str(&row.settings).at(&run.dir)?;
         let shard = settings.get_mut("shard").map(Value::take).and_then(|shard| shard.as_str()?.parse().ok());
         let shard = shard.ok_or("its latest run is not a shard. Scan with --shard I/N").at_input(root)?;

@@ -120,7 +120,7 @@ fn stale_row(spec: &SourceSpec, last: Option<&SourceRow>, cause: &str) -> Source
         revision: last.and_then(|last| last.revision.clone()),
         status: SourceStatus::Stale,
         synced_at: last.and_then(|last| last.synced_at),
-        error: Some(publishable(cause)),
+        error: Some(publishable(&spec.location.hide_path(cause))),
         ..SourceRow::local(&spec.name)
     }
 }
@@ -136,14 +136,14 @@ fn describe(spec: &SourceSpec, listing: Result<Listing>, state: &State, tally: &
         tally.failed.iter().chain(&tally.withheld).next().map(|(path, cause)| format!("{path}: {cause}"));
     let (listed, failed) = (Some(listing.entries as i64), Some(tally.failed.len() as i64));
     let row = SourceRow { listed, failed, ..stale(trouble.as_deref().unwrap_or_default()) };
-    if trouble.is_some() && !tally.failed.is_empty() && state.held.values().all(|held| held.origin.stale) {
+    if !tally.failed.is_empty() && state.held.values().all(|held| held.origin.stale) {
         return row;
     }
     SourceRow {
         status: if trouble.is_some() { SourceStatus::Partial } else { SourceStatus::Fresh },
         revision: listing.revision,
         synced_at: Some(Timestamp::now()),
-        error: trouble.as_deref().map(publishable),
+        error: trouble.and(row.error.clone()),
         ..row
     }
 }

@@ -84,6 +84,18 @@ impl Location {
         }
     }
 
+    /// Takes the source's own path out of a message: it may be personal.
+    pub(super) fn hide_path(&self, message: &str) -> String {
+        let path = match self {
+            Self::Folder(path) if path.is_absolute() => path.to_string_lossy(),
+            Self::Git(address) if address.origin().is_none() => {
+                address.url.trim_start_matches("file://").into()
+            }
+            _ => return message.into(),
+        };
+        message.replace(&*path, &self.folder_name())
+    }
+
     /// A source that is itself one skill must keep its folder's name, which the checks compare.
     pub(super) fn folder_name(&self) -> String {
         let name = match self {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::baseline;
 use super::settings::{CheckArgs, gate_status, scanner};
-use crate::cli::{Context, Reply, registry};
+use crate::cli::{Context, Reply, duplicates, registry};
 use crate::model::{Error, FindingRow, Observer, Result, SourceKind};
 use crate::report::validation::scan_summary;
 use crate::scan::{ScanSummary, Shard, Source, publish_run};
@@ -35,6 +35,9 @@ pub struct Args {
     /// Scan only share I of N, for `catalog merge`
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
+    /// Embed the skills' descriptions too, so that `dedupe` after `merge` has none left to do
+    #[arg(long)]
+    embed: bool,
     /// Check every file again instead of reusing earlier results
     #[arg(long)]
     fresh: bool,
@@ -57,6 +60,9 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
         inputs.sources = registry::mirrored_sources(context, mirror)?;
     }
     let summary = publish_run(&scanner, &inputs.sources, &store, context.console)?;
+    if args.embed {
+        duplicates::embed_run(context, &store, &summary.run)?;
+    }
     if let Some(keep) = args.keep {
         registry::prune(context, &store, keep)?;
     }

@@ -1,8 +1,11 @@
 //! Commands for a whole registry, night by night: `sync`, `nightly`, `diff`, `merge`, `report`.
 
 mod diff;
+mod merge;
+mod nightly;
 mod report;
 mod sources;
+mod stages;
 mod sync;
 
 use std::num::NonZeroUsize;
@@ -13,17 +16,16 @@ use crate::model::{Observer, Result};
 use crate::report::style::counted;
 use crate::store::StoreWriter;
 
+pub use nightly::NightlyConfig;
 pub use sources::{SourceConfig, SyncConfig, fetch_path, fetch_source, mirrored_sources};
-
-#[derive(Default, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct NightlyConfig {}
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Nightly(nightly::Args),
     Sync(sync::Args),
     Diff(diff::Args),
     Report(report::Args),
+    Merge(merge::Args),
 }
 
 impl Command {
@@ -33,6 +35,8 @@ impl Command {
 
     pub fn run(self, context: &Context) -> Result<Reply> {
         match self {
+            Self::Nightly(args) => nightly::run(args, context),
+            Self::Merge(args) => merge::run(args, context),
             Self::Sync(args) => sync::run(args, context),
             Self::Diff(args) => diff::run(args, context),
             Self::Report(args) => report::run(args, context),

@@ -54,7 +54,10 @@ fn an_edit_that_keeps_size_and_time_is_mirrored() {
 #[test]
 fn a_folder_that_is_missing_or_empty_keeps_its_copy() {
     let work = Workspace::new();
-    configure(work.skill("mine/a", "Sort."), SOURCE);
+    configure(
+        work.skill("mine/a", "Sort."),
+        &format!("[[sources]]\nname = 'mine'\npath = {:?}", work.path("mine")),
+    );
     sync(&work, 0);
     fs::remove_dir_all(work.path("mine/a")).unwrap();
     work.run(&["sync"]).exits(3).says("mine is stale, and its last copy is kept");

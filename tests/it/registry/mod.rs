@@ -5,5 +5,7 @@ mod fixtures;
 mod folders;
 mod git;
 mod http;
+mod nights;
+mod shards;
 mod skills_sh;
 mod well_known;

@@ -1,0 +1,80 @@
+//! Times the stages of a night, and keeps one that fails from stopping the rest.
+
+use std::time::{Duration, Instant};
+
+use rustix::time::{ClockId, clock_gettime};
+
+use crate::cli::Status;
+use crate::model::{Error, Observer, Result, labels};
+
+labels! {
+    pub enum Stage {
+        Sync = "sync",
+        Scan = "scan",
+        Dedupe = "dedupe",
+        Lift = "lift",
+        Diff = "diff",
+        Report = "report",
+        Prune = "prune",
+    }
+}
+
+#[derive(serde::Serialize)]
+pub struct Timing {
+    pub stage: Stage,
+    pub seconds: f64,
+    /// Of this process alone: git's is not counted.
+    pub cpu_seconds: f64,
+    pub finished: bool,
+}
+
+pub struct Stages<'a> {
+    observer: &'a dyn Observer,
+    timings: Vec<Timing>,
+}
+
+fn cpu_time() -> Duration {
+    clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
+}
+
+impl<'a> Stages<'a> {
+    pub fn new(observer: &'a dyn Observer) -> Self {
+        Self { observer, timings: Vec::new() }
+    }
+
+    /// Runs a stage that the others depend on.
+    pub fn require<T>(&mut self, stage: Stage, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let (started, cpu_before) = (Instant::now(), cpu_time());
+        let result = work();
+        let (seconds, cpu_seconds) =
+            (started.elapsed().as_secs_f64(), (cpu_time() - cpu_before).as_secs_f64());
+        self.timings.push(Timing { stage, seconds, cpu_seconds, finished: result.is_ok() });
+        result.inspect(|_| self.observer.note(&format!("{stage} took {seconds:.1} s")))
+    }
+
+    /// Runs a stage, if it is wanted. Its failure is a warning, and the night is unfinished.
+    pub fn attempt<T>(
+        &mut self,
+        is_wanted: bool,
+        stage: Stage,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Option<T> {
+        is_wanted.then(|| self.require(stage, work))?.inspect_err(|error| self.fail(stage, error)).ok()
+    }
+
+    pub fn fail(&mut self, stage: Stage, error: &Error) {
+        self.observer.warn(&format!("{stage} failed: {error}"));
+        self.timings
+            .iter_mut()
+            .filter(|timing| timing.stage == stage)
+            .for_each(|timing| timing.finished = false);
+    }
+
+    pub fn status(&self) -> Status {
+        if self.timings.iter().all(|timing| timing.finished) { Status::Done } else { Status::Unfinished }
+    }
+
+    pub fn into_timings(self) -> Vec<Timing> {
+        self.timings
+    }
+}
