@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::fixtures::{INDEX, Repository, Site, THEFT, configure, git_host, web_source};
 use crate::support::server::{Response, Server};
-use crate::support::{CATALOG, Outcome, Workspace, project_file};
+use crate::support::{CATALOG, Outcome, Workspace, project_file, skill_md};
 
 const FOLDER: &str = "[[sources]]\nname = 'mine'\npath = 'mine'\n";
 const QUICK_NIGHT: [&str; 5] = ["nightly", "--skip", "dedupe", "--format", "json"];
@@ -53,10 +53,11 @@ fn the_second_night_shows_exactly_the_planted_changes() {
     work.skill("mine/edited", "Sort well.")
         .skill("host/o/r/pulled", THEFT)
         .skill("host/acme/tools/extra", "Sort.");
+    let described = skill_md("fresh", "Shuffle.").replace("Sorts", "Shuffles");
     repository.git(&["mv", "a", "b"]);
     repository.commit();
     listed.commit();
-    site.index(&[site.skill("kept", "Sort."), site.skill("fresh", "Shuffle.")]);
+    site.index(&[site.skill("kept", "Sort."), site.artifact("fresh", "skill-md", described)]);
     site.first(INDEX, [Response::new(429, "").header("Retry-After", "0"), site.usual(INDEX).cut()]);
     // A new version of the same files, and a new install count, are no change.
     hub.claw_pages(&[&[hub.claw("bumped", "1.0.1", "Sort.")], &[], &[hub.claw("claw", "2.0.0", THEFT)]]);
@@ -74,7 +75,7 @@ fn the_second_night_shows_exactly_the_planted_changes() {
     ];
     assert_eq!(changes(&work), planted);
     assert_eq!(second["failed"], json!(["hub/claw", "repo/pulled"]));
-    assert_eq!(second["dedupe"]["embedded"], 2, "only the two added skills have a new name");
+    assert_eq!(second["dedupe"]["embedded"], 1, "one description is new");
     assert_eq!(work.query("SELECT source FROM sources WHERE status <> 'fresh'"), json!([["flaky"]]));
     assert_eq!(work.query("SELECT installs FROM skills WHERE name = 'tool'"), json!([[25]]));
     assert!(work.read("catalog-store/report.html").contains("repo/pulled"));

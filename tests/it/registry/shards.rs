@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 
 use super::fixtures::THEFT;
-use crate::support::{CATALOG, Outcome, Workspace, project_file, python, shared_cache};
+use crate::support::{CATALOG, Outcome, Workspace, project_file, python, shared_cache, skill_md};
 
 /// Two sources, with nested skills, findings, copies, and names that sort unlike their paths.
 fn registry() -> Workspace {
@@ -13,7 +13,8 @@ fn registry() -> Workspace {
     for number in 0..12 {
         let body = format!("Sort the rows of table {number} by column {number}, and save them.");
         for folder in [format!("web/s{number}"), format!("web/s{number}-b"), format!("api/g/s{number}")] {
-            work.skill(&folder, &body);
+            let skill = skill_md(folder.rsplit('/').next().unwrap(), &body);
+            work.write(&format!("{folder}/SKILL.md"), skill.replace("a table.", &format!("table {number}.")));
         }
         work.skill(&format!("web/s{number}/inner"), if number % 3 == 0 { THEFT } else { "Sort." });
     }
