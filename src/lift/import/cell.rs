@@ -65,6 +65,12 @@ impl<'a> From<&'a Value> for Cell<'a> {
 
 /// Without the spaces around it, or the apostrophe and `="…"` that keep a spreadsheet's cell text.
 pub fn trimmed(text: &str) -> &str {
+    if let [first, .., last] | [first @ last] = text.as_bytes()
+        && first.is_ascii_alphanumeric()
+        && last.is_ascii_alphanumeric()
+    {
+        return text;
+    }
     let text = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\0' | '\u{200B}' | '\u{FEFF}'));
     let quoted =
         text.strip_prefix('=').unwrap_or(text).strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
@@ -74,7 +80,7 @@ pub fn trimmed(text: &str) -> &str {
 }
 
 fn is_any_of(text: &str, words: &[&str]) -> bool {
-    words.iter().any(|word| word.eq_ignore_ascii_case(text))
+    !text.ends_with(|c: char| c.is_ascii_digit()) && words.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
 impl Cell<'_> {
@@ -160,7 +166,7 @@ impl Cell<'_> {
 
 /// Masks home folders and passwords. A masked label keeps a hash, so that two do not become one.
 pub fn publishable(label: &str) -> String {
-    if !label.contains([':', '=', '/', '\\']) {
+    if !label.bytes().any(|byte| matches!(byte, b':' | b'=' | b'/' | b'\\')) {
         return label.into();
     }
     match redact_paths_and_logins(label) {
@@ -182,6 +188,10 @@ pub fn certain_decimal_mark(text: &str) -> Option<char> {
 }
 
 fn parse_number(text: &str, groups_thousands: impl Fn(char) -> bool) -> Option<f64> {
+    let may_group = text.len() > 4 && text.as_bytes()[text.len() - 4] == b'.' && groups_thousands('.');
+    if !may_group && let Ok(plain) = text.parse::<f64>() {
+        return plain.is_finite().then_some(plain);
+    }
     let text = text.trim().replace('−', "-");
     let is_mark = |c: char| matches!(c, '.' | ',' | '\'' | '’') || c.is_whitespace();
     let groups_of_three = |whole: &str| {

@@ -76,7 +76,7 @@ impl Delimited {
         let lacks_required =
             || header.fields.iter().skip(row.len()).flatten().any(|it| header.required().contains(it));
         let is_too_long = row.iter().skip(header.fields.len()).any(|cell| is_filled(&cell));
-        Some(if row.iter().filter(is_filled).count() == 1 && row[0].contains(' ') {
+        Some(if row.iter().filter(is_filled).nth(1).is_none() && row[0].contains(' ') {
             Line::Note
         } else if is_too_long || lacks_required() {
             Line::Bad(format!("the row has {} cells and the header {}", row.len(), header.fields.len()))
@@ -106,7 +106,7 @@ impl Rows for Delimited {
         rows.read_record(&mut names).at_input(&self.path)?;
         while rows.read_record(&mut row).at_input(&self.path)? {
             // Counted back from the row's end: its recorded start lies before any empty lines.
-            let spanned = 1 + row.as_slice().matches('\n').count();
+            let spanned = 1 + memchr::memchr_iter(b'\n', row.as_slice().as_bytes()).count();
             let number = (self.layout.lines_before + rows.position().line() as usize).saturating_sub(spanned);
             if row.as_slice() == END_MARK {
                 break;

@@ -44,8 +44,8 @@ pub fn is_summary(record: &Record) -> bool {
     };
     let labels =
         [Field::Skill, Field::CaseId, Field::Agent, Field::Component, Field::EvaluationId, Field::Dimension];
-    labels.into_iter().any(is_named_so)
-        && labels.into_iter().filter(|field| !record.get(*field).is_missing()).count() == 1
+    let mut filled = labels.into_iter().filter(|field| !record.get(*field).is_missing());
+    filled.next().is_some_and(|only| filled.next().is_none() && is_named_so(only))
 }
 
 impl RecordReader {
