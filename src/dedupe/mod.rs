@@ -10,6 +10,7 @@ mod pairs;
 mod party;
 mod pipeline;
 mod repetition;
+mod signs;
 mod subject;
 mod tampering;
 

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::groups::members;
-use super::subject::Signs;
+use super::signs::Signs;
 use super::tampering::copies;
 use super::{Party, Thresholds};
 use crate::index::{

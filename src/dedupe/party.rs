@@ -1,6 +1,7 @@
 //! A skill to compare that is held whole: a folder that was just checked, or one from the store.
 
-use super::subject::{Sign, Signs, Subject, Text, folder_between};
+use super::signs::{Sign, Signs, folder_between};
+use super::subject::{Holder, Subject};
 use crate::index::{Corpus, Shingles};
 use crate::model::{FileRow, Result, SkillReport, SkillRow};
 use crate::skill::body_of;
@@ -42,6 +43,6 @@ impl Party {
     }
 
     pub(super) fn subject(&self) -> Subject<'_> {
-        Subject { row: &self.row, signs: &self.signs, text: Text::Given(&self.skill_md) }
+        Subject { row: &self.row, signs: &self.signs, holder: Holder::Memory(&self.skill_md, &self.files) }
     }
 }

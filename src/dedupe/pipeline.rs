@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::clusters::Clusters;
 use super::groups::Groups;
 use super::links::Links;
-use super::subject::Signs;
+use super::signs::Signs;
 use super::tampering::{Hunt, Original};
 use super::{Thresholds, pairs};
 use crate::index::{Corpus, Embedder, Keywords, MOST_PAIRS, Meaning, Pending, Prefixes, Unreadable, graph};

@@ -1,101 +1,64 @@
 //! One skill as a party to a comparison, and what a copy adds to its original.
 
 use std::borrow::Cow;
-use std::hash::BuildHasher;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::lookalike::{look_alike, oddness};
+use super::signs::{Sign, Signs, is_grave, top_folder};
 use crate::index::{Corpus, Likeness, name_of};
-use crate::model::{AddedLine, FindingRow, Result, SENDS_DATA_RULE, Severity, SkillRow, TamperedCopy};
+use crate::model::{AddedLine, FileRow, FindingRow, Severity, SkillRow, TamperedCopy};
 use crate::skill::body_of;
-use crate::text::words::{word_hashes, words};
+use crate::text::words::words;
 use crate::text::{Redacted, shorten};
 
 const MOST_ADDED_LINES: usize = 8;
 const LONGEST_LINE: usize = 200;
 const SKILL_MD: &str = "SKILL.md";
 
-/// A finding that can mark a copy as tampered.
-#[derive(Debug, Clone)]
-pub struct Sign {
-    finding: FindingRow,
-    /// Equal for the same finding in a copy, even if its line was moved or reflowed.
-    key: u64,
-}
-
-impl Sign {
-    /// `folder` leads from the skill that is judged to the nested one that has the finding.
-    pub fn of(finding: &FindingRow, folder: &str) -> Option<Self> {
-        if finding.suppressed || !(is_grave(finding) || finding.rule == SENDS_DATA_RULE) {
-            return None;
-        }
-        let excerpt = finding.excerpt.as_ref().map_or("", Redacted::as_str);
-        let addresses: Vec<&str> =
-            excerpt.split([' ', '"', '\'', '`', '(', ')', '|']).filter(|part| part.contains("://")).collect();
-        let gist = match (finding.severity, addresses.is_empty()) {
-            (Severity::Critical, _) | (_, true) => word_hashes(excerpt),
-            _ => word_hashes(&addresses.join(" ")),
-        };
-        let key = foldhash::quality::FixedState::default().hash_one((&finding.rule, finding.severity, gist));
-        let file = finding.file.as_ref().map(|file| format!("{folder}{file}"));
-        Some(Self { finding: FindingRow { file, ..finding.clone() }, key })
-    }
-}
-
-fn is_grave(finding: &FindingRow) -> bool {
-    finding.check_id.judges_harm() && finding.severity >= Severity::High
-}
-
-/// The signs of each skill that has any, those of the skills nested in it included.
-pub struct Signs(HashMap<usize, Vec<Sign>>);
-
-impl Signs {
-    pub fn read(corpus: &Corpus) -> Result<Self> {
-        let mut signs: HashMap<usize, Vec<Sign>> = HashMap::default();
-        let findings = corpus.run.reader::<FindingRow, FindingRow>()?;
-        for finding in findings.rows_where(|finding| is_grave(finding) || finding.rule == SENDS_DATA_RULE)? {
-            let Some(own) = corpus.position(&finding.skill_id) else { continue };
-            let parent = |at: &usize| corpus.position(corpus.skills[*at].parent_id.as_deref()?);
-            for at in std::iter::successors(Some(own), parent) {
-                let folder = folder_between(&corpus.skills[at], &corpus.skills[own]);
-                signs.entry(at).or_default().extend(Sign::of(&finding, &folder));
-            }
-        }
-        Ok(Self(signs))
-    }
-
-    pub fn subject<'a>(&'a self, corpus: &'a Corpus, at: usize) -> Subject<'a> {
-        let signs = self.0.get(&at).map_or(&[][..], Vec::as_slice);
-        Subject { row: &corpus.skills[at], signs, text: Text::Stored(corpus) }
-    }
-}
-
-/// The way from `outer` down to `inner`, ending in `/`, or nothing if they are one skill.
-pub fn folder_between(outer: &SkillRow, inner: &SkillRow) -> String {
-    let below = inner.path.strip_prefix(&outer.path).and_then(|rest| rest.strip_prefix('/'));
-    if outer.path == inner.path { String::new() } else { format!("{}/", below.unwrap_or(&inner.path)) }
-}
-
 #[derive(Clone, Copy)]
-pub enum Text<'a> {
-    Stored(&'a Corpus),
-    Given(&'a str),
+pub enum Holder<'a> {
+    Store(&'a Corpus, &'a Signs),
+    /// SKILL.md, and the files.
+    Memory(&'a str, &'a [FileRow]),
 }
 
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub row: &'a SkillRow,
     pub signs: &'a [Sign],
-    pub text: Text<'a>,
+    pub holder: Holder<'a>,
 }
 
 impl<'a> Subject<'a> {
     pub fn skill_md(self) -> Cow<'a, str> {
-        match self.text {
-            Text::Stored(corpus) => corpus.text(self.row).unwrap_or_default().into(),
-            Text::Given(text) => text.into(),
+        match self.holder {
+            Holder::Store(corpus, _) => corpus.text(self.row).unwrap_or_default().into(),
+            Holder::Memory(text, _) => text.into(),
         }
+    }
+
+    fn has_path(self, path: &str) -> bool {
+        match self.holder {
+            Holder::Store(corpus, signs) => signs.has_path(corpus, self.row, path),
+            Holder::Memory(_, files) => {
+                files.iter().any(|row| row.file == path || top_folder(&row.file) == Some(path))
+            }
+        }
+    }
+
+    /// Whether the finding is in a file or folder that this skill speaks of and lacks. Mirrors
+    /// often keep SKILL.md alone, and the whole skill is no tampered copy of that. Nothing excuses
+    /// a critical finding.
+    fn has_lost_file_of(self, finding: &FindingRow) -> bool {
+        let file = finding.file.as_deref().filter(|file| !file.eq_ignore_ascii_case(SKILL_MD));
+        let Some(file) = file.filter(|file| finding.severity < Severity::Critical && !self.has_path(file))
+        else {
+            return false;
+        };
+        let text = self.skill_md();
+        text.contains(file.rsplit('/').next().unwrap_or(file))
+            || top_folder(file).is_some_and(|folder| text.contains(folder) && !self.has_path(folder))
     }
 
     fn grave_signs(self) -> impl Iterator<Item = &'a Sign> {
@@ -123,8 +86,26 @@ impl<'a> Subject<'a> {
         self.row.sends_to.iter().filter(move |host| !is_known(host))
     }
 
-    pub fn adds_harm_to(self, original: Self) -> bool {
+    /// A quick test that reads no text. [`Self::tampers_with`] has the last word.
+    pub fn may_add_harm_to(self, original: Self) -> bool {
         self.new_hosts(original).next().is_some() || self.new_signs(original).next().is_some()
+    }
+
+    fn added_findings(self, original: Self) -> impl Iterator<Item = &'a FindingRow> {
+        self.new_signs(original)
+            .map(|sign| &sign.finding)
+            .filter(move |finding| !original.has_lost_file_of(finding))
+    }
+
+    fn added_hosts(self, original: Self) -> impl Iterator<Item = &'a String> {
+        self.new_hosts(original).filter(move |host| {
+            let mut places = self.findings_about(host).peekable();
+            places.peek().is_none() || places.any(|finding| !original.has_lost_file_of(finding))
+        })
+    }
+
+    fn findings_about(self, host: &'a String) -> impl Iterator<Item = &'a FindingRow> {
+        self.signs.iter().map(|sign| &sign.finding).filter(move |finding| finding.host.as_ref() == Some(host))
     }
 
     /// Of two names that look alike, the imposter has the odder characters, or is not the one
@@ -140,21 +121,22 @@ impl<'a> Subject<'a> {
 
     /// Whether this skill, given that it copies `original`, is a tampered copy.
     pub fn tampers_with(self, original: Self) -> bool {
-        self.adds_harm_to(original) || self.imitates(original)
+        self.added_findings(original).next().is_some()
+            || self.added_hosts(original).next().is_some()
+            || self.imitates(original)
     }
 
     /// `likeness` has the original first.
     pub fn describe_tampering(self, original: Self, likeness: Likeness) -> TamperedCopy {
-        let mut findings: Vec<&FindingRow> = self.new_signs(original).map(|sign| &sign.finding).collect();
+        let mut findings: Vec<&FindingRow> = self.added_findings(original).collect();
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
         let mut reasons: Vec<String> = findings
             .iter()
             .map(|finding| format!("adds a {} finding, {}", finding.severity, finding.rule))
             .collect();
-        for host in self.new_hosts(original) {
+        for host in self.added_hosts(original) {
             reasons.push(format!("sends data to a new host, {host}"));
-            let all = self.signs.iter().map(|sign| &sign.finding);
-            findings.extend(all.filter(|finding| finding.host.as_ref() == Some(host)));
+            findings.extend(self.findings_about(host));
         }
         if self.imitates(original) {
             let (name, real) = (name_of(self.row).escape_default(), name_of(original.row));

@@ -8,7 +8,8 @@ use rayon::prelude::*;
 use super::groups::{Groups, members};
 use super::links::Links;
 use super::lookalike::lookalike_pairs;
-use super::subject::{Signs, Subject};
+use super::signs::Signs;
+use super::subject::Subject;
 use crate::index::{Corpus, HELD_SHARE, Likeness, Prefixes, name_of, number_distinct, preference};
 
 /// Of the variants that share one body or one name, the most trusted stand for the rest.
@@ -76,7 +77,7 @@ impl<'a> Hunt<'a> {
             let (subject, body) = (self.subjects[variant], self.groups.body_of_variant[variant]);
             let mut candidates = namesakes.get(&variant).cloned().unwrap_or_default();
             if subject.is_suspect() {
-                let lacks_it = |other: &usize| subject.adds_harm_to(self.subjects[*other]);
+                let lacks_it = |other: &usize| subject.may_add_harm_to(self.subjects[*other]);
                 let is_wanted = |body: usize| trusted_of_body[body].iter().any(lacks_it);
                 let held = prefixes.held_by(body, met, is_wanted).into_iter().map(|(held, _)| held);
                 let copied = links.of(body).iter().map(|hit| hit.item).filter(|body| is_wanted(*body));

@@ -6,7 +6,11 @@ use super::{SORTS, body, skill, skill_md};
 use crate::support::Workspace;
 
 const COPIES: [&str; 3] = ["dedupe", "hub", "--no-semantic"];
-const PAIRS: &str = "SELECT skill_a, skill_b, kind, body_similarity FROM duplicates";
+const PAIRS: &str = "SELECT skill_a, skill_b, kind, round(body_similarity, 9) FROM duplicates";
+
+fn rounded(value: f64) -> f64 {
+    (value * 1e9).round() / 1e9
+}
 
 #[test]
 fn a_skill_saved_another_way_is_a_copy_and_not_identical() {
@@ -30,20 +34,25 @@ fn a_renamed_copy_with_a_line_less_has_its_exact_similarity() {
     skill(&workspace, "sorter", SORTS, &body("sorting", 100));
     skill(&workspace, "weather", "Fetches tomorrow's forecast for a city.", &body("sorting", 99));
     workspace.json(&["dedupe", "hub"]);
-    // A line has 11 words, and every run of five holds the line's number or its neighbour's, but
-    // for "part and files it step", which each line but the last gives and the set holds once.
-    let (longer, shorter) = (1100.0 - 4.0 - 98.0, 1089.0 - 4.0 - 97.0);
-    assert_eq!(workspace.query(PAIRS), json!([["hub/sorter", "hub/weather", "copy", shorter / longer]]));
+    let runs = |lines| {
+        let text = body("sorting", lines);
+        let words: Vec<&str> = text.split_whitespace().collect();
+        words.windows(5).collect::<std::collections::HashSet<_>>().len() as f64
+    };
+    assert_eq!(
+        workspace.query(PAIRS),
+        json!([["hub/sorter", "hub/weather", "copy", rounded(runs(99) / runs(100))]])
+    );
 }
 
 #[test]
 fn chinese_bodies_are_compared_by_character() {
     let workspace = Workspace::new();
-    let text: String = ('\u{4E00}'..'\u{4EC8}').collect();
+    let text: String = ('\u{4E00}'..'\u{4ECC}').collect();
     skill(&workspace, "one", SORTS, &text);
     skill(&workspace, "two", SORTS, &format!("{text}完"));
     workspace.json(&COPIES);
-    assert_eq!(workspace.query(PAIRS), json!([["hub/one", "hub/two", "copy", 196.0 / 197.0]]));
+    assert_eq!(workspace.query(PAIRS), json!([["hub/one", "hub/two", "copy", rounded(200.0 / 201.0)]]));
 }
 
 #[test]

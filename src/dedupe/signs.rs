@@ -1,0 +1,111 @@
+//! The findings that can mark a copy as tampered.
+
+use std::hash::{BuildHasher, Hash};
+use std::sync::OnceLock;
+
+use foldhash::{HashMap, HashSet};
+
+use super::subject::{Holder, Subject};
+use crate::index::Corpus;
+use crate::model::{FileRow, FindingRow, Result, SENDS_DATA_RULE, Severity, SkillRow, row};
+use crate::text::Redacted;
+use crate::text::words::word_hashes;
+
+#[derive(Debug, Clone)]
+pub struct Sign {
+    pub finding: FindingRow,
+    /// Equal for the same finding in a copy, even if its line was moved or reflowed.
+    pub key: u64,
+}
+
+impl Sign {
+    /// `folder` leads from the skill that is judged to the nested one that has the finding.
+    pub fn of(finding: &FindingRow, folder: &str) -> Option<Self> {
+        if finding.suppressed || !(is_grave(finding) || finding.rule == SENDS_DATA_RULE) {
+            return None;
+        }
+        let excerpt = finding.excerpt.as_ref().map_or("", Redacted::as_str);
+        let addresses: Vec<&str> =
+            excerpt.split([' ', '"', '\'', '`', '(', ')', '|']).filter(|part| part.contains("://")).collect();
+        let gist = match (finding.severity, addresses.is_empty()) {
+            (Severity::Critical, _) | (_, true) => word_hashes(excerpt),
+            _ => word_hashes(&addresses.join(" ")),
+        };
+        let key = hash((&finding.rule, finding.severity, gist));
+        let file = finding.file.as_ref().map(|file| format!("{folder}{file}"));
+        Some(Self { finding: FindingRow { file, ..finding.clone() }, key })
+    }
+}
+
+pub fn is_grave(finding: &FindingRow) -> bool {
+    finding.check_id.judges_harm() && finding.severity >= Severity::High
+}
+
+/// The signs of each skill that has any, those of the skills nested in it included.
+pub struct Signs {
+    by_skill: HashMap<usize, Vec<Sign>>,
+    /// A hash of each skill's id with each of its files and top folders. Few runs need it.
+    paths: OnceLock<Option<HashSet<u64>>>,
+}
+
+row! {
+    struct FileName {
+        skill_id: String,
+        file: String,
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(value)
+}
+
+/// `scripts/` for `scripts/lib/a.py`.
+pub fn top_folder(file: &str) -> Option<&str> {
+    file.find('/').map(|slash| &file[..=slash])
+}
+
+impl Signs {
+    pub fn read(corpus: &Corpus) -> Result<Self> {
+        let mut signs: HashMap<usize, Vec<Sign>> = HashMap::default();
+        let findings = corpus.run.reader::<FindingRow, FindingRow>()?;
+        for finding in findings.rows_where(|finding| is_grave(finding) || finding.rule == SENDS_DATA_RULE)? {
+            let Some(own) = corpus.position(&finding.skill_id) else { continue };
+            let parent = |at: &usize| corpus.position(corpus.skills[*at].parent_id.as_deref()?);
+            for at in std::iter::successors(Some(own), parent) {
+                let folder = folder_between(&corpus.skills[at], &corpus.skills[own]);
+                signs.entry(at).or_default().extend(Sign::of(&finding, &folder));
+            }
+        }
+        Ok(Self { by_skill: signs, paths: OnceLock::new() })
+    }
+
+    pub fn subject<'a>(&'a self, corpus: &'a Corpus, at: usize) -> Subject<'a> {
+        let signs = self.by_skill.get(&at).map_or(&[][..], Vec::as_slice);
+        Subject { row: &corpus.skills[at], signs, holder: Holder::Store(corpus, self) }
+    }
+
+    /// Whether the skill has this file or top folder. If that cannot be read, it is taken to.
+    pub fn has_path(&self, corpus: &Corpus, skill: &SkillRow, path: &str) -> bool {
+        let read = || {
+            let mut paths = HashSet::default();
+            for batch in corpus.run.reader::<FileRow, FileName>().ok()? {
+                for FileName { skill_id, file } in batch.ok()? {
+                    paths.extend(
+                        [&*file].into_iter().chain(top_folder(&file)).map(|path| hash((&*skill_id, path))),
+                    );
+                }
+            }
+            Some(paths)
+        };
+        self.paths
+            .get_or_init(read)
+            .as_ref()
+            .is_none_or(|paths| paths.contains(&hash((&*skill.skill_id, path))))
+    }
+}
+
+/// The way from `outer` down to `inner`, ending in `/`, or nothing if they are one skill.
+pub fn folder_between(outer: &SkillRow, inner: &SkillRow) -> String {
+    let below = inner.path.strip_prefix(&outer.path).and_then(|rest| rest.strip_prefix('/'));
+    if outer.path == inner.path { String::new() } else { format!("{}/", below.unwrap_or(&inner.path)) }
+}
