@@ -46,7 +46,12 @@ def catalog(store: Path, *args: str) -> Ran:
         output = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
     assert status == 0, output
-    return Ran(json.loads(output), time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Ran(
+        json.loads(output),
+        time.perf_counter() - started,
+        usage.ru_utime + usage.ru_stime,
+        usage.ru_maxrss / 1024,
+    )
 
 
 def numbered(keys: dict[str, str]) -> tuple[list[str], dict[str, int]]:
@@ -60,7 +65,10 @@ def ordered(a: int, b: int) -> tuple[int, int]:
 
 
 def reported(store: Path, kind: str, number_of: dict[str, int]) -> set[tuple[int, int]]:
-    rows = exact.query(store, f"SELECT skill_a, skill_b FROM 'STORE/dedupe/duplicates.parquet' WHERE kind = '{kind}'")
+    rows = exact.query(
+        store,
+        f"SELECT skill_a, skill_b FROM 'STORE/dedupe/duplicates.parquet' WHERE kind = '{kind}'",
+    )
     return {ordered(number_of[a], number_of[b]) for a, b in rows if number_of[a] != number_of[b]}
 
 
@@ -72,15 +80,21 @@ def score(found: set[tuple[int, int]], truth: exact.Pairs, wanted: set[tuple[int
 def recall(store: Path) -> None:
     catalog(store, "dedupe")
     skills = exact.read_skills(store)
-    bodies, body_of = numbered({skill.skill_id: " ".join(exact.words(skill.body)) for skill in skills})
+    bodies, body_of = numbered(
+        {skill.skill_id: " ".join(exact.words(skill.body)) for skill in skills}
+    )
     vectors = exact.read_vectors(store, [skill.request for skill in skills])
-    texts, text_of = numbered({skill.skill_id: skill.request for skill in skills if skill.request in vectors})
+    texts, text_of = numbered(
+        {skill.skill_id: skill.request for skill in skills if skill.request in vectors}
+    )
     bearers: dict[int, set[int]] = {}
     for skill, text in text_of.items():
         bearers.setdefault(text, set()).add(body_of[skill])
     all_copies = exact.all_copies(bodies, min(THRESHOLDS))
     all_near = exact.all_overlaps([vectors[text] for text in texts], min(THRESHOLDS) - ROUNDING)
-    print(f"{len(skills)} skills, {len(bodies)} distinct bodies, {len(texts)} distinct descriptions")
+    print(
+        f"{len(skills)} skills, {len(bodies)} distinct bodies, {len(texts)} distinct descriptions"
+    )
     for threshold in THRESHOLDS:
         clusters = []
         for jobs in ("1", "4"):
@@ -94,7 +108,9 @@ def recall(store: Path) -> None:
             for a, b in exact.within_cap(near)
             if any(x != y and ordered(x, y) not in copies for x in bearers[a] for y in bearers[b])
         }
-        print(f"{threshold} copies:   {score(reported(store, 'copy', body_of), copies, exact.within_cap(copies))}")
+        print(
+            f"{threshold} copies:   {score(reported(store, 'copy', body_of), copies, exact.within_cap(copies))}"
+        )
         print(f"{threshold} overlaps: {score(reported(store, 'overlap', text_of), near, overlaps)}")
         print(f"{threshold} the same clusters with 1 and 4 jobs: {clusters[0] == clusters[1]}")
 
@@ -126,7 +142,10 @@ def with_datasketch(bodies: list[str], threshold: float) -> set[tuple[int, int]]
 def datasketch(store: Path) -> None:
     threshold = 0.9
     skills = exact.read_skills(store)
-    ran = min((catalog(store, "dedupe", "--no-semantic") for _ in range(3)), key=lambda ran: ran.cpu_seconds)
+    ran = min(
+        (catalog(store, "dedupe", "--no-semantic") for _ in range(3)),
+        key=lambda ran: ran.cpu_seconds,
+    )
     distinct, text_of = numbered({skill.skill_id: skill.body for skill in skills})
     started = time.process_time()
     pairs = with_datasketch(distinct, threshold)
@@ -140,7 +159,9 @@ def datasketch(store: Path) -> None:
     ours = reported(store, "copy", {skill: body_of[text] for skill, text in text_of.items()})
     print(f"{len(skills)} skills, {len(distinct)} distinct texts")
     print(f"datasketch, from text in memory: {seconds:.2f} CPU s; {score(theirs, truth, wanted)}")
-    print(f"catalog, the whole command:      {ran.cpu_seconds:.2f} CPU s; {score(ours, truth, wanted)}")
+    print(
+        f"catalog, the whole command:      {ran.cpu_seconds:.2f} CPU s; {score(ours, truth, wanted)}"
+    )
     print(f"ratio 1/{seconds / ran.cpu_seconds:.1f}")
 
 
@@ -159,7 +180,9 @@ def embedding(store: Path) -> None:
             (work / f"skills/{at}/SKILL.md").write_text(f"---\n{head}\n---\n", encoding="utf-8")
         catalog(work / "store", "scan", str(work / "skills"))
         ran = catalog(work / "store", "dedupe")
-        ours = exact.read_vectors(work / "store", [skill.request for skill in exact.read_skills(work / "store")])
+        ours = exact.read_vectors(
+            work / "store", [skill.request for skill in exact.read_skills(work / "store")]
+        )
 
     cache = Path(os.environ.get("CATALOG_CACHE_DIR", Path.home() / ".cache/catalog"))
     model = cache / "models/Xenova--all-MiniLM-L6-v2"
@@ -173,12 +196,18 @@ def embedding(store: Path) -> None:
     gap = 0.0
     for text, vector in ours.items():
         ids = np.array([tokenizer.encode(text).ids])
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        feed = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
         mean = session.run(None, feed)[0][0].mean(axis=0)
         gap = max(gap, float(np.abs(mean / np.linalg.norm(mean) - vector).max()))
     seconds = time.process_time() - started
     print(f"ONNX Runtime, one text at a time: {len(ours) / seconds:.1f} texts per CPU second")
-    print(f"catalog, the whole command:       {len(ours) / ran.cpu_seconds:.1f}, on {ran.cpu_seconds / ran.seconds:.2f} cores")
+    print(
+        f"catalog, the whole command:       {len(ours) / ran.cpu_seconds:.1f}, on {ran.cpu_seconds / ran.seconds:.2f} cores"
+    )
     print(f"{len(ours)} texts; largest difference in a coordinate {gap:.1e}")
 
 
@@ -190,17 +219,36 @@ def scale(folder: Path) -> None:
             catalog(folder / f"{name}-store", "scan", str(folder / name))
     for name in shapes:
         store = folder / f"{name}-store"
-        ran = sorted((catalog(store, "dedupe", "--no-semantic") for _ in range(3)), key=lambda ran: ran.seconds)[1]
-        cluster_of = dict(exact.query(store, "SELECT skill_id, cluster_id FROM 'STORE/dedupe/clusters.parquet'"))
-        planted = [line.split("\t") for line in (folder / name / "planted.tsv").read_text().splitlines()]
-        found = sum(cluster_of.get(f"{name}/{a}", a) == cluster_of.get(f"{name}/{b}") for a, b, _ in planted)
-        print(f"{name}: {ran.seconds:.2f} s, {ran.cpu_seconds:.2f} CPU s, {ran.peak_mib:.0f} MiB; ", end="")
+        ran = sorted(
+            (catalog(store, "dedupe", "--no-semantic") for _ in range(3)),
+            key=lambda ran: ran.seconds,
+        )[1]
+        cluster_of = dict(
+            exact.query(store, "SELECT skill_id, cluster_id FROM 'STORE/dedupe/clusters.parquet'")
+        )
+        planted = [
+            line.split("\t") for line in (folder / name / "planted.tsv").read_text().splitlines()
+        ]
+        found = sum(
+            cluster_of.get(f"{name}/{a}", a) == cluster_of.get(f"{name}/{b}") for a, b, _ in planted
+        )
+        print(
+            f"{name}: {ran.seconds:.2f} s, {ran.cpu_seconds:.2f} CPU s, {ran.peak_mib:.0f} MiB; ",
+            end="",
+        )
         print(f"{found} of {len(planted)} planted copies, {ran.reply['copy_clusters']} clusters")
 
 
 def main() -> None:
-    benchmarks = {"recall": recall, "datasketch": datasketch, "embedding": embedding, "scale": scale}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    benchmarks = {
+        "recall": recall,
+        "datasketch": datasketch,
+        "embedding": embedding,
+        "scale": scale,
+    }
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("path", type=Path)
     args = parser.parse_args()

@@ -12,11 +12,35 @@ import random
 from pathlib import Path
 
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
-WORDS = ["".join(parts) for size in (1, 2, 3) for parts in itertools.product(SYLLABLES, repeat=size)][:30_000]
+WORDS = [
+    "".join(parts) for size in (1, 2, 3) for parts in itertools.product(SYLLABLES, repeat=size)
+][:30_000]
 # Zipf's law, as in real text.
 WEIGHTS = list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
-VERBS = ["Sorts", "Merges", "Checks", "Converts", "Draws", "Finds", "Counts", "Cleans", "Plans", "Sends"]
-THINGS = ["tables", "images", "invoices", "logs", "slides", "tests", "maps", "songs", "contracts", "recipes"]
+VERBS = [
+    "Sorts",
+    "Merges",
+    "Checks",
+    "Converts",
+    "Draws",
+    "Finds",
+    "Counts",
+    "Cleans",
+    "Plans",
+    "Sends",
+]
+THINGS = [
+    "tables",
+    "images",
+    "invoices",
+    "logs",
+    "slides",
+    "tests",
+    "maps",
+    "songs",
+    "contracts",
+    "recipes",
+]
 WORDS_PER_LINE = 12
 PER_FOLDER = 1000
 
@@ -24,7 +48,9 @@ PER_FOLDER = 1000
 def lines_of(seed: int, words: int) -> list[str]:
     dice = random.Random(seed)
     text = dice.choices(WORDS, cum_weights=WEIGHTS, k=dice.randint(words // 2, words * 3 // 2))
-    return [" ".join(text[at : at + WORDS_PER_LINE]) + "." for at in range(0, len(text), WORDS_PER_LINE)]
+    return [
+        " ".join(text[at : at + WORDS_PER_LINE]) + "." for at in range(0, len(text), WORDS_PER_LINE)
+    ]
 
 
 def skill_md(number: int, lines: list[str]) -> str:
@@ -39,7 +65,9 @@ def folder_of(number: int, name_number: int) -> str:
     return f"{number // PER_FOLDER:04}/{number}/skill-{name_number}"
 
 
-def generate(out: Path, count: int, words: int = 600, family: int = 0) -> list[tuple[str, str, str]]:
+def generate(
+    out: Path, count: int, words: int = 600, family: int = 0
+) -> list[tuple[str, str, str]]:
     """The last `family` skills are one template with a line of their own each."""
     planted = []
     for number in range(count):
@@ -57,7 +85,9 @@ def generate(out: Path, count: int, words: int = 600, family: int = 0) -> list[t
         (out / folder / "SKILL.md").write_text(skill_md(name_number, lines), encoding="utf-8")
         if kind:
             planted.append((folder, folder_of(original, original), kind))
-    (out / "planted.tsv").write_text("".join("\t".join(row) + "\n" for row in planted), encoding="utf-8")
+    (out / "planted.tsv").write_text(
+        "".join("\t".join(row) + "\n" for row in planted), encoding="utf-8"
+    )
     return planted
 
 

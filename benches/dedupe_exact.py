@@ -48,10 +48,20 @@ def read_skills(store: Path) -> list[Skill]:
     content = read_packs(store / "content")
     columns = "skill_id, coalesce(name, parse_filename(skill_id)), coalesce(description, ''), skill_md_digest"
     skills = []
-    for skill_id, name, description, digest in query(store, f"SELECT {columns} FROM 'STORE/latest/skills.parquet'"):
+    for skill_id, name, description, digest in query(
+        store, f"SELECT {columns} FROM 'STORE/latest/skills.parquet'"
+    ):
         raw = content[bytes.fromhex(digest[3:])] if digest else b""
-        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
-        skills.append(Skill(skill_id, FRONT_MATTER.sub("", re.sub("\r\n?", "\n", text)), f"{name}: {description}"))
+        text = raw.decode(
+            "utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace"
+        )
+        skills.append(
+            Skill(
+                skill_id,
+                FRONT_MATTER.sub("", re.sub("\r\n?", "\n", text)),
+                f"{name}: {description}",
+            )
+        )
     return skills
 
 
@@ -73,7 +83,9 @@ def runs(text: list[str]) -> Iterator[str]:
 
 def pairs_from(scores: Any, first_row: int, floor: float) -> Pairs:
     found = zip(*np.nonzero(scores >= floor), strict=True)
-    return {(int(a) + first_row, int(b)): float(scores[a, b]) for a, b in found if a + first_row < b}
+    return {
+        (int(a) + first_row, int(b)): float(scores[a, b]) for a, b in found if a + first_row < b
+    }
 
 
 def all_copies(texts: list[str], floor: float) -> Pairs:

@@ -34,6 +34,7 @@ pub struct Args {
 pub fn run(args: &Args, context: &Context) -> Result<Reply> {
     let settings = model_settings(context, args.model.as_deref())?;
     let mut checks = vec![runtime(&settings), model(args, &settings, context), git(), store(context)];
+    checks.extend(crate::cli::trials::checkups(context));
     for check in &mut checks {
         check.detail = context.console.shown(Path::new(&check.detail));
     }

@@ -115,7 +115,7 @@ fn show_gives_findings_duplicates_lift_and_history() {
         .exits(0)
         .says("id_rsa")
         .says("copies hub/sorter")
-        .says("correctness");
+        .says("+52.50");
     assert_eq!(workspace.json(&["show", "hub/tianqi"])["history"].as_array().unwrap().len(), 1);
     workspace.run(&["show", "absent"]).exits(2).says("catalog search");
 }
