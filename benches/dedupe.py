@@ -8,10 +8,14 @@
 STORE holds a scan of real skills.
 """
 
+# The packages of dedupe-requirements.txt are not among those that the checks install.
+# mypy: disable-error-code="import-not-found, import-untyped"
+
 import argparse
 import json
 import os
 import random
+import shutil
 import subprocess
 import tempfile
 import time
@@ -27,7 +31,7 @@ CATALOG = os.environ.get("CATALOG", str(Path(__file__).parent.parent / "target/r
 THRESHOLDS = (0.8, 0.9, 0.95)
 # How far single precision may put a cosine from the same one in double precision.
 ROUNDING = 1e-6
-EMBEDDED_SAMPLE = 1500
+EMBEDDED_SAMPLE = 800
 
 
 @dataclass
@@ -74,7 +78,8 @@ def reported(store: Path, kind: str, number_of: dict[str, int]) -> set[tuple[int
 
 def score(found: set[tuple[int, int]], truth: exact.Pairs, wanted: set[tuple[int, int]]) -> str:
     hits = len(found & wanted)
-    return f"{hits} of {len(wanted)} ({hits / max(len(wanted), 1):.2%}), {len(found - truth.keys())} under the threshold"
+    share, wrong = hits / max(len(wanted), 1), len(found - truth.keys())
+    return f"{hits} of {len(wanted)} ({share:.2%}), {wrong} under the threshold"
 
 
 def recall(store: Path) -> None:
@@ -108,15 +113,14 @@ def recall(store: Path) -> None:
             for a, b in exact.within_cap(near)
             if any(x != y and ordered(x, y) not in copies for x in bearers[a] for y in bearers[b])
         }
-        print(
-            f"{threshold} copies:   {score(reported(store, 'copy', body_of), copies, exact.within_cap(copies))}"
-        )
+        found = reported(store, "copy", body_of)
+        print(f"{threshold} copies:   {score(found, copies, exact.within_cap(copies))}")
         print(f"{threshold} overlaps: {score(reported(store, 'overlap', text_of), near, overlaps)}")
         print(f"{threshold} the same clusters with 1 and 4 jobs: {clusters[0] == clusters[1]}")
 
 
 def with_datasketch(bodies: list[str], threshold: float) -> set[tuple[int, int]]:
-    """As a careful user would: equal texts collapsed, batched updates, 25 bands of 5, exact checks."""
+    """As a careful user would: distinct texts, batched updates, 25 bands of 5, exact checks."""
     from datasketch import MinHash, MinHashLSH
 
     def runs_of(body: str) -> set[bytes]:
@@ -159,9 +163,7 @@ def datasketch(store: Path) -> None:
     ours = reported(store, "copy", {skill: body_of[text] for skill, text in text_of.items()})
     print(f"{len(skills)} skills, {len(distinct)} distinct texts")
     print(f"datasketch, from text in memory: {seconds:.2f} CPU s; {score(theirs, truth, wanted)}")
-    print(
-        f"catalog, the whole command:      {ran.cpu_seconds:.2f} CPU s; {score(ours, truth, wanted)}"
-    )
+    print(f"catalog, whole command: {ran.cpu_seconds:.2f} CPU s; {score(ours, truth, wanted)}")
     print(f"ratio 1/{seconds / ran.cpu_seconds:.1f}")
 
 
@@ -170,16 +172,23 @@ def embedding(store: Path) -> None:
     import onnxruntime
     import tokenizers
 
-    rows = "SELECT DISTINCT name, description FROM 'STORE/latest/skills.parquet' WHERE name || description IS NOT NULL"
+    rows = """SELECT DISTINCT name, description FROM 'STORE/latest/skills.parquet'
+        WHERE name || description IS NOT NULL"""
     sample = random.Random(0).sample(sorted(exact.query(store, rows)), EMBEDDED_SAMPLE)
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         for at, (name, description) in enumerate(sample):
             (work / f"skills/{at}").mkdir(parents=True)
-            head = f"name: {json.dumps(name, ensure_ascii=False)}\ndescription: {json.dumps(description, ensure_ascii=False)}"
+            quoted = [json.dumps(text, ensure_ascii=False) for text in (name, description)]
+            head = "name: {}\ndescription: {}".format(*quoted)
             (work / f"skills/{at}/SKILL.md").write_text(f"---\n{head}\n---\n", encoding="utf-8")
         catalog(work / "store", "scan", str(work / "skills"))
         ran = catalog(work / "store", "dedupe")
+        # The same again with the vectors kept: the difference is loading the model and embedding.
+        shutil.rmtree(work / "store/index")
+        rest = catalog(work / "store", "dedupe")
+        cpu_seconds = ran.cpu_seconds - rest.cpu_seconds
+        cores = cpu_seconds / (ran.seconds - rest.seconds)
         ours = exact.read_vectors(
             work / "store", [skill.request for skill in exact.read_skills(work / "store")]
         )
@@ -205,9 +214,7 @@ def embedding(store: Path) -> None:
         gap = max(gap, float(np.abs(mean / np.linalg.norm(mean) - vector).max()))
     seconds = time.process_time() - started
     print(f"ONNX Runtime, one text at a time: {len(ours) / seconds:.1f} texts per CPU second")
-    print(
-        f"catalog, the whole command:       {len(ours) / ran.cpu_seconds:.1f}, on {ran.cpu_seconds / ran.seconds:.2f} cores"
-    )
+    print(f"catalog: {len(ours) / cpu_seconds:.1f} texts per CPU second, on {cores:.2f} cores")
     print(f"{len(ours)} texts; largest difference in a coordinate {gap:.1e}")
 
 

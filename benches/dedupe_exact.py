@@ -1,4 +1,7 @@
-"""Duplicates by comparing all pairs, written from their definitions and sharing no code with catalog."""
+"""Duplicates by comparing all pairs, from their definitions and with no code of catalog's."""
+
+# The packages of dedupe-requirements.txt are not among those that the checks install.
+# mypy: disable-error-code="import-not-found, import-untyped"
 
 import re
 import struct
@@ -13,7 +16,8 @@ import duckdb
 import numpy as np
 import scipy.sparse
 
-WIDE = "\u1100-\u11ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uac00-\ud7ff\uf900-\ufaff\U00020000-\U0003ffff"
+WIDE = "\u1100-\u11ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"
+WIDE += "\uac00-\ud7ff\uf900-\ufaff\U00020000-\U0003ffff"
 WORD = re.compile(f"[^\\W_{WIDE}]+|(?=\\w)[{WIDE}]")
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n.*?^---[ \t]*$", re.DOTALL | re.MULTILINE)
 ROWS_AT_A_TIME = 512
@@ -30,7 +34,7 @@ class Skill:
 
 def query(store: Path, sql: str) -> list[Any]:
     """`STORE` in the query stands for the store's folder."""
-    rows: list[Any] = duckdb.sql(sql.replace("STORE", str(store).replace("'", "''"))).fetchall()
+    rows: list[Any] = duckdb.execute(sql.replace("STORE", str(store).replace("'", "''"))).fetchall()
     return rows
 
 
@@ -46,7 +50,8 @@ def read_packs(folder: Path) -> dict[bytes, bytes]:
 
 def read_skills(store: Path) -> list[Skill]:
     content = read_packs(store / "content")
-    columns = "skill_id, coalesce(name, parse_filename(skill_id)), coalesce(description, ''), skill_md_digest"
+    columns = """skill_id, coalesce(name, parse_filename(skill_id)), coalesce(description, ''),
+        skill_md_digest"""
     skills = []
     for skill_id, name, description, digest in query(
         store, f"SELECT {columns} FROM 'STORE/latest/skills.parquet'"

@@ -1,7 +1,5 @@
 //! The stages of `dedupe`. Set `CATALOG_BENCH_VECTORS=100000` to measure the vector graph instead.
 
-use std::time::Instant;
-
 use criterion::{Criterion, Throughput};
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 use skill_catalog::internals::index::{Bodies, Hit, Near, Prefixes, Vectors, graph::Graph, run_hashes};
@@ -63,26 +61,34 @@ fn vectors(count: usize) -> Vectors {
     vectors
 }
 
+fn cpu_seconds() -> f64 {
+    let time = rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime);
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
 /// One build is too long to repeat as Criterion would.
 fn graph(count: usize) {
     let vectors = vectors(count);
-    let started = Instant::now();
+    let started = cpu_seconds();
     let graph = Graph::build(&vectors, &Silent);
-    println!("{count} vectors: built in {:.1?}", started.elapsed());
+    println!("{count} vectors: built in {:.1} CPU s", cpu_seconds() - started);
     let exact = |at: usize| {
         let others =
             (0..count).filter(|item| *item != at).map(|item| Hit { item, score: vectors.cosine(at, item) });
         (at, Near::best_of(others.filter(|hit| hit.score >= 0.8).collect(), false))
     };
     let truth: Vec<_> = (0..count).step_by(count.div_ceil(CHECKED_VECTORS) | 1).map(exact).collect();
-    for threshold in [0.8, 0.9, 0.95] {
-        let started = Instant::now();
+    for threshold in [0.8, 0.9] {
+        let started = cpu_seconds();
         let found = graph.all_neighbours(threshold);
-        let seconds = started.elapsed();
+        let seconds = cpu_seconds() - started;
         let lists = |a: usize, b: usize| found[a].hits.iter().any(|hit| hit.item == b);
         let pairs = truth.iter().flat_map(|(at, near)| near.hits.iter().map(move |hit| (*at, hit)));
         let pairs: Vec<_> = pairs.filter(|(_, hit)| hit.score >= threshold).collect();
         let hits = pairs.iter().filter(|(at, hit)| lists(*at, hit.item) || lists(hit.item, *at)).count();
-        println!("at {threshold}: searched in {seconds:.1?}; found {hits} of {} sampled pairs", pairs.len());
+        println!(
+            "at {threshold}: searched in {seconds:.1} CPU s; found {hits} of {} sampled pairs",
+            pairs.len()
+        );
     }
 }

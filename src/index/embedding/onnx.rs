@@ -68,7 +68,9 @@ pub(super) fn load_runtime(candidates: &[PathBuf]) -> Result<PathBuf, String> {
         Ok((builder.build().map_err(|cause| cause.to_string())?, path.clone()))
     };
     let loaded = RUNTIME.get_or_init(|| {
-        candidates.iter().fold(Err(String::new()), |loaded, path| loaded.or_else(|_| load(path)))
+        let mut cause = String::new();
+        let found = candidates.iter().find_map(|path| load(path).map_err(|why| cause = why).ok());
+        found.ok_or(cause)
     });
     loaded.as_ref().map(|(_, path)| path.clone()).map_err(String::clone)
 }

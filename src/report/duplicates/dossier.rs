@@ -37,7 +37,7 @@ pub fn dossier_text(dossier: &Dossier) -> String {
 fn section(title: &str, if_empty: &str, rows: Vec<Vec<Cell>>) -> String {
     let body = match rows.len() {
         0 => format!("  {DIM}{if_empty}{DIM:#}\n"),
-        ..=MOST_ROWS => columns(&rows),
+        1..=MOST_ROWS => columns(&rows),
         all => format!("{}  and {} more in --format json\n", columns(&rows[..MOST_ROWS]), all - MOST_ROWS),
     };
     format!("\n{BOLD}{title}{BOLD:#}\n{body}")
