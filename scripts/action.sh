@@ -15,7 +15,7 @@ if ! command -v catalog >/dev/null; then
     tools=$(mktemp -d)
     if ! (from_release "$tools"); then
         echo "No release archive for this ref; building catalog." >&2
-        # shellcheck source=scripts/common.sh
+        # shellcheck source=/dev/null
         (cd "$project" && . scripts/common.sh && install_build_tools && cargo install --locked --path . --root "$tools")
     fi
     PATH=$tools/bin:$PATH

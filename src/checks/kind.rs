@@ -1,6 +1,6 @@
 //! What a file's name says about how to read it. A name never decides whether it is read.
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Language {
     Markdown,
     /// Anything unknown. It is read as prose, where a command counts as an order.

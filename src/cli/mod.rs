@@ -7,6 +7,7 @@ mod context;
 mod curation;
 mod duplicates;
 mod evidence;
+mod manual;
 mod registry;
 mod reply;
 mod trials;
@@ -56,6 +57,8 @@ enum Command {
     Registry(registry::Command),
     #[command(flatten)]
     Curation(curation::Command),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 impl Command {
@@ -68,6 +71,7 @@ impl Command {
             Self::Trials(command) => command.checked_paths(),
             Self::Registry(command) => command.checked_paths(),
             Self::Curation(command) => command.checked_paths(),
+            Self::Manual(_) => Vec::new(),
         }
     }
 
@@ -79,6 +83,7 @@ impl Command {
             Self::Trials(command) => command.run(context),
             Self::Registry(command) => command.run(context),
             Self::Curation(command) => command.run(context),
+            Self::Manual(command) => command.run(context),
         }
     }
 }

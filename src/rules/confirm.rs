@@ -13,6 +13,8 @@ use super::template::Pattern;
 
 /// How far a match may reach on each side of its trigger.
 const REACH: usize = 2048;
+/// What comes before a trigger in no more regex than this is only a word boundary or the like.
+const LONGEST_BOUNDARY: usize = 20;
 
 pub struct Confirmer {
     pub pattern: Pattern,
@@ -42,20 +44,31 @@ impl Confirmer {
     }
 
     pub fn confirm(&self, text: &[u8], trigger_end: usize, caches: &mut Caches) -> Option<Range<usize>> {
-        let Pattern { before, trigger, after } = &self.pattern;
-        let mut end = trigger_end;
-        if !after.is_empty() {
-            let dfa = self.forwards.get_or_init(|| build(after, false, MatchKind::LeftmostFirst));
-            let cache = caches.forwards.get_or_insert_with(|| Box::new(dfa.create_cache()));
-            let input = Input::new(text).range(end..text.len().min(end + REACH)).anchored(Anchored::Yes);
-            end = dfa.try_search_fwd(cache, &input).ok()??.offset();
+        // The side that asks for more comes first: it is the likelier to fail at once.
+        if self.pattern.before.len() > LONGEST_BOUNDARY {
+            let start = self.start(text, trigger_end, caches)?;
+            return Some(start..self.end(text, trigger_end, caches)?);
         }
-        let dfa =
-            self.backwards.get_or_init(|| build(&format!("(?:{before})(?:{trigger})"), true, MatchKind::All));
+        let end = self.end(text, trigger_end, caches)?;
+        Some(self.start(text, trigger_end, caches)?..end)
+    }
+
+    fn start(&self, text: &[u8], trigger_end: usize, caches: &mut Caches) -> Option<usize> {
+        let Pattern { before, trigger, .. } = &self.pattern;
+        let dfa = self.backwards.get_or_init(|| build(&format!("(?:{before})(?:{trigger})"), true, MatchKind::All));
         let cache = caches.backwards.get_or_insert_with(|| Box::new(dfa.create_cache()));
-        let input =
-            Input::new(text).range(trigger_end.saturating_sub(REACH)..trigger_end).anchored(Anchored::Yes);
-        Some(dfa.try_search_rev(cache, &input).ok()??.offset()..end)
+        let input = Input::new(text).range(trigger_end.saturating_sub(REACH)..trigger_end).anchored(Anchored::Yes);
+        Some(dfa.try_search_rev(cache, &input).ok()??.offset())
+    }
+
+    fn end(&self, text: &[u8], trigger_end: usize, caches: &mut Caches) -> Option<usize> {
+        if self.pattern.after.is_empty() {
+            return Some(trigger_end);
+        }
+        let dfa = self.forwards.get_or_init(|| build(&self.pattern.after, false, MatchKind::LeftmostFirst));
+        let cache = caches.forwards.get_or_insert_with(|| Box::new(dfa.create_cache()));
+        let input = Input::new(text).range(trigger_end..text.len().min(trigger_end + REACH)).anchored(Anchored::Yes);
+        Some(dfa.try_search_fwd(cache, &input).ok()??.offset())
     }
 }
 

@@ -88,6 +88,8 @@ pub struct Rule {
     /// Examples that must not, or only as a mention.
     #[serde(default, skip_serializing)]
     pub passes: Vec<Example>,
+    #[serde(skip)]
+    check: std::sync::OnceLock<CheckId>,
 }
 
 impl Rule {
@@ -113,12 +115,13 @@ impl Rule {
             capability: None,
             flags: Vec::new(),
             passes: Vec::new(),
+            check: Default::default(),
         }
     }
 
     /// Loading has checked the id's form.
     pub fn check(&self) -> CheckId {
-        check_of(&self.id).unwrap_or(CheckId::Security)
+        *self.check.get_or_init(|| check_of(&self.id).unwrap_or(CheckId::Security))
     }
 
     pub fn cues_mut(&mut self) -> impl Iterator<Item = &mut Cue> {

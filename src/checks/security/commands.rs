@@ -46,7 +46,6 @@ pub(super) fn check_downloads(pass: &mut Pass, syntax: &Syntax) {
     {
         let code = syntax.code(&unit);
         let mut judge = |used: &Use| match unit.language {
-            Language::Shell if runs_its_input(used) => Step::Found,
             Language::Shell
                 if matches!(
                     used.callee,
@@ -55,6 +54,7 @@ pub(super) fn check_downloads(pass: &mut Pass, syntax: &Syntax) {
             {
                 Step::Through
             }
+            Language::Shell if runs_its_input(used) => Step::Found,
             Language::Shell => Step::Stop,
             _ if used.hops > MOST_HOPS => Step::Stop,
             _ if cues.evaluates_call.is_in(used.callee)
@@ -68,7 +68,7 @@ pub(super) fn check_downloads(pass: &mut Pass, syntax: &Syntax) {
         let name_end =
             found.span.start + document.text[found.span.clone()].find([' ', '(']).unwrap_or(found.span.len());
         if !matches!(
-            trace(&[Part { code: &code, file_name: "" }], 0, name_end, Value::Single, &mut judge),
+            trace(&Part::alone(&code), 0, name_end, Value::Single, &mut judge),
             Outcome::Found(_)
         ) {
             continue;

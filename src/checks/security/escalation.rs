@@ -7,7 +7,7 @@ use super::syntax::Syntax;
 use crate::checks::file::Pass;
 use crate::checks::hits::Hit;
 use crate::checks::kind::{Language, Role};
-use crate::model::{SENDS_DATA_RULE, Severity};
+use crate::model::{READS_CREDENTIALS_RULE, SENDS_DATA_RULE, Severity};
 use crate::rules::{Match, Signal, Subject};
 use crate::text::{line_around, markdown};
 
@@ -103,11 +103,11 @@ fn written_text(text: &str, lines: Range<usize>) -> Range<usize> {
 /// Whether `range` fetches code, takes credentials or, where nobody sees it run, sends data.
 fn holds_payload(pass: &Pass, range: Range<usize>, counts_sending: bool) -> bool {
     let rules = &pass.checker.rules;
+    let sends_data = rules.id(SENDS_DATA_RULE);
+    let is_sending = pass.hits.all.iter().any(|hit| hit.rule == sends_data && range.contains(&hit.span.start));
     let is_payload = |hit: &Hit| match rules.get(hit.rule).id.as_str() {
-        "security/runs-download"
-        | "security/harvests-credentials"
-        | "security/miner"
-        | "security/collector-host" => true,
+        "security/runs-download" | "security/harvests-credentials" | "security/miner" | "security/collector-host" => true,
+        READS_CREDENTIALS_RULE => is_sending,
         SENDS_DATA_RULE => counts_sending,
         _ => false,
     };

@@ -304,7 +304,7 @@ impl Judge<'_, '_> {
             _ => Step::Through,
         };
         !matches!(
-            trace(&[Part { code, file_name: "" }], 0, focus, Value::Single, &mut judge),
+            trace(&Part::alone(code), 0, focus, Value::Single, &mut judge),
             Outcome::Nothing
         )
     }
@@ -343,7 +343,7 @@ impl Judge<'_, '_> {
             _ => Step::Through,
         };
         let code = self.syntax.code(&unit);
-        match trace(&[Part { code: &code, file_name: "" }], 0, found.span.end, Value::Single, &mut judge) {
+        match trace(&Part::alone(&code), 0, found.span.end, Value::Single, &mut judge) {
             Outcome::Found(_) => true,
             Outcome::Nothing => false,
             Outcome::Unknown => writes.is_in(line),

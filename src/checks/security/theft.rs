@@ -10,7 +10,7 @@ use crate::checks::file::Pass;
 use crate::checks::file_report::{Draft, FileReport, SecretSource};
 use crate::checks::hits::Hits;
 use crate::checks::judge::{CheckedFile, Findings, SkillFiles};
-use crate::checks::kind::{FileKind, file_name};
+use crate::checks::kind::{FileKind, Language, file_name};
 use crate::model::{FileRow, FileStatus, READS_CREDENTIALS_RULE, SENDS_DATA_RULE};
 use crate::rules::{Reads, Signal};
 
@@ -115,7 +115,7 @@ pub(super) fn check_skill(checker: &Checker, skill: &SkillFiles, findings: &mut 
         .collect();
     let parts: Vec<Part> = codes
         .iter()
-        .map(|(file, code)| Part { code, file_name: file_name(&skill.files[file.index].row.file) })
+        .map(|(file, code)| Part { code, file_name: file_name(&skill.files[file.index].row.file), file_text: file.document.text })
         .collect();
     let senders: Vec<&str> = skill
         .reports()
@@ -177,7 +177,7 @@ pub(super) fn check_skill(checker: &Checker, skill: &SkillFiles, findings: &mut 
 
 /// Blocks of code, and the code spans that hold a command.
 fn units_of(document: &Document) -> Vec<Unit> {
-    let mut units: Vec<Unit> = document.blocks().filter(|unit| unit.language.is_code()).collect();
+    let mut units: Vec<Unit> = document.blocks().filter(|unit| unit.language.is_code()).flat_map(|unit| definitions(document.text, unit)).collect();
     if document.language.is_prose() {
         let spans = memchr::memchr_iter(b'`', document.text.as_bytes())
             .take(4000)
@@ -189,6 +189,20 @@ fn units_of(document: &Document) -> Vec<Unit> {
         );
     }
     units
+}
+
+/// A script cut before each top-level definition, so that a trace parses only the ones it enters.
+fn definitions(text: &str, unit: Unit) -> Vec<Unit> {
+    let openers: &[&str] = match unit.language {
+        Language::Python => &["def ", "async def ", "class "],
+        Language::JavaScript => &["function ", "async function ", "export ", "class "],
+        _ => return vec![unit],
+    };
+    let after_blank_lines = memchr::memmem::find_iter(text[unit.range.clone()].as_bytes(), "\n\n").map(|at| unit.range.start + at + 2);
+    let starts = after_blank_lines.map(|at| at + usize::from(text[at..unit.range.end].starts_with('\n')));
+    let cuts = starts.filter(|at| openers.iter().any(|opener| text[*at..unit.range.end].starts_with(opener)));
+    let edges: Vec<usize> = [unit.range.start].into_iter().chain(cuts).chain([unit.range.end]).collect();
+    edges.windows(2).map(|edge| Unit { range: edge[0]..edge[1], ..unit.clone() }).collect()
 }
 
 fn judge_use(

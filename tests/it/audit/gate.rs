@@ -93,6 +93,21 @@ fn nothing_inside_a_skill_suppresses_a_finding() {
 }
 
 #[test]
+fn completions_and_the_manual_cover_nested_commands() {
+    let workspace = Workspace::new();
+    workspace.run(&["completions", "bash"]).exits(0).says("--write-baseline");
+    workspace.run(&["man"]).exits(0).says(".SH \"catalog library install\"");
+}
+
+#[test]
+fn the_documented_policy_loads() {
+    let page = std::fs::read_to_string(crate::support::project_file("docs/configuration.md")).unwrap();
+    let policy = page.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    let workspace = Workspace::new();
+    workspace.write("catalog.toml", policy).skill("demo", PIPE).run(&["validate", "demo"]).exits(1).says("dangerous");
+}
+
+#[test]
 fn a_flag_beats_the_environment_which_beats_the_file() {
     let workspace = Workspace::new();
     workspace.skill("r/demo", "Sort.").write("catalog.toml", "\u{FEFF}store = \"from-file\"\r\n");

@@ -21,11 +21,8 @@ fn a_bom_crlf_or_utf16_changes_nothing() {
     let essentials = |skill: Value| {
         let mut kept = findings(&skill).to_vec();
         kept.retain(|finding| finding["rule"] != "schema/encoding");
-        json!([
-            kept,
-            ["name", "description", "license", "front_matter", "tokens", "valid", "quality", "verdict"]
-                .map(|field| &skill[field])
-        ])
+        let fields = ["name", "description", "license", "front_matter", "tokens", "valid", "quality", "verdict"].map(|field| &skill[field]);
+        json!([kept, fields])
     };
     let expected = essentials(check(&clean));
     assert!(
@@ -105,7 +102,7 @@ fn no_name_ignore_file_or_stray_byte_hides_a_file() {
     workspace.write(".claude/skills/demo/z.sh", [&[0u8; 600][..], b"\n", PIPE.as_bytes()].concat());
     workspace.run(&["scan", "here=."]).exits(0);
     let found = workspace.query("SELECT list(file ORDER BY file) FROM findings WHERE rule = 'security/runs-download' AND severity = 'high'");
-    assert_eq!(found, json!([[[&names[..], &["y.sh", "z.sh"]].concat()]]));
+    assert_eq!(found[0][0], json!(names.iter().chain(&["y.sh", "z.sh"]).collect::<Vec<_>>()));
 }
 
 #[test]

@@ -214,7 +214,7 @@ impl<'a> Trace<'a, '_> {
 
     fn definitions(&mut self, part: usize, name: &str) -> Vec<Node<'a>> {
         let code = self.parts[part].code;
-        self.steps += 1 + code.text.len() / 4096;
+        self.steps += code.text.len() / 4096;
         let declares = |at: &usize| {
             let (before, after) = (code.text[..*at].trim_end_matches(' '), &code.text[at + name.len()..]);
             ["def", "function", "const", "async"].iter().any(|word| before.ends_with(word))
@@ -250,6 +250,10 @@ impl<'a> Trace<'a, '_> {
             && !named.contains(',')
         {
             return;
+        }
+        if named == "module.exports" {
+            let module = self.parts[part].file_name.split('.').next().unwrap_or_default();
+            return self.save_in_file(module, as_login);
         }
         if let Some(member) = field(target, &["attribute", "property"]) {
             return self.name_holds(part, member, None, true, as_login);

@@ -9,7 +9,7 @@ mod shell;
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 pub use lines::by_lines;
 pub use shell::INTERPRETERS;
@@ -27,6 +27,14 @@ pub struct Part<'a> {
     pub code: &'a Code<'a>,
     /// The name of its file, without folders.
     pub file_name: &'a str,
+    pub file_text: &'a str,
+}
+
+impl<'a> Part<'a> {
+    /// Code that is traced by itself.
+    pub fn alone(code: &'a Code<'a>) -> [Self; 1] {
+        [Self { code, file_name: "", file_text: "" }]
+    }
 }
 
 /// A call, command or redirection that the value reaches.
@@ -86,6 +94,8 @@ pub struct Trace<'a, 'j> {
     waiting: VecDeque<(usize, Node<'a>, bool, usize)>,
     seen_nodes: HashSet<(usize, usize)>,
     seen_names: HashSet<(usize, &'a str, usize)>,
+    /// By a file's name, the parts that share names with its code.
+    links: HashMap<(&'a str, Language), Vec<usize>>,
     steps: usize,
     hops: usize,
     arrival: Arrival,
@@ -108,6 +118,7 @@ pub fn trace<'a>(
         waiting: [(start, node, false, 0)].into(),
         seen_nodes: HashSet::default(),
         seen_names: HashSet::default(),
+        links: HashMap::default(),
         steps: 0,
         hops: 0,
         arrival: Arrival::Argument,
@@ -171,10 +182,10 @@ impl<'a> Trace<'a, '_> {
 
     /// Each place in `scope` where `word` stands by itself, as the smallest node there.
     fn occurrences(&mut self, part: usize, word: &'a str, scope: Range<usize>) -> Vec<Node<'a>> {
-        if word.is_empty() || !self.seen_names.insert((part, word, scope.start)) {
+        let code = self.parts[part].code;
+        if word.is_empty() || !code.text.contains(word) || !self.seen_names.insert((part, word, scope.start)) {
             return Vec::new();
         }
-        let code = self.parts[part].code;
         let bytes = code.text.as_bytes();
         let is_word = |at: Option<usize>| {
             at.and_then(|at| bytes.get(at)).is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
@@ -185,7 +196,7 @@ impl<'a> Trace<'a, '_> {
             .take(MOST_STEPS)
             .filter_map(|at| code.root()?.named_descendant_for_byte_range(at, at + word.len()))
             .collect();
-        self.steps += 1 + scope.len() / 4096;
+        self.steps += scope.len() / 4096;
         nodes
     }
 
@@ -214,18 +225,22 @@ impl<'a> Trace<'a, '_> {
     }
 
     /// The parts that can see the names that `part` declares, or declare the names that it sees.
-    fn linked_parts(&self, part: usize) -> Vec<usize> {
-        let names = |one: &Part, other: &Part| {
-            one.code.text.contains(other.file_name.split('.').next().unwrap_or_default())
+    fn linked_parts(&mut self, part: usize) -> Vec<usize> {
+        let (parts, this) = (self.parts, &self.parts[part]);
+        let imports = |one: &Part, other: &Part| {
+            let module = other.file_name.split('.').next().unwrap_or_default();
+            other.code.is_script && memchr::memmem::find(one.file_text.as_bytes(), module.as_bytes()).is_some()
         };
-        let this = &self.parts[part];
-        let is_linked = |(index, other): &(usize, &Part)| {
-            *index == part
-                || (other.code.language == this.code.language
-                    && ((other.code.is_script && names(this, other))
-                        || (this.code.is_script && names(other, this))))
+        let find = || {
+            let numbered: Vec<(usize, &Part)> = parts.iter().enumerate().collect();
+            let files = numbered.chunk_by(|(_, one), (_, next)| std::ptr::eq(one.file_text, next.file_text));
+            let linked = files.filter(|file| {
+                let other = file[0].1;
+                std::ptr::eq(other.file_text, this.file_text) || imports(this, other) || imports(other, this)
+            });
+            linked.flatten().filter(|(_, other)| other.code.language == this.code.language).map(|(index, _)| *index).collect()
         };
-        self.parts.iter().enumerate().filter(is_linked).map(|(index, _)| index).collect()
+        self.links.entry((this.file_name, this.code.language)).or_insert_with(find).clone()
     }
 }
 

@@ -194,14 +194,7 @@ impl<'a> Trace<'a, '_> {
     }
 
     fn variable_holds(&mut self, part: usize, name: &'a str, as_login: bool) {
-        // The fenced blocks of one page run in one shell.
-        let shares_shell = |other: &usize| {
-            self.parts[*other].file_name == self.parts[part].file_name
-                && self.parts[*other].code.language == self.parts[part].code.language
-        };
-        let parts: Vec<usize> =
-            (0..self.parts.len()).filter(shares_shell).chain(self.linked_parts(part)).collect();
-        for other in parts {
+        for other in self.linked_parts(part) {
             for found in self.occurrences(other, name, 0..self.parts[other].code.text.len()) {
                 if found
                     .parent()
