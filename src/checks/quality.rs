@@ -20,7 +20,19 @@ const MOST_REFERENCE_TOKENS: i64 = 25_000;
 const MOST_LINES: usize = 500;
 const MOST_BYTES: usize = 15_000;
 /// Without the first letter where it may be a capital: a caseless search of every body is slow.
-const FAILURE_WORDS: [&str; 11] = ["rror", "fail", "Fail", "roubleshoot", "itfall", "imitation", "allback", "错误", "失败", "エラー", "шибк"];
+const FAILURE_WORDS: [&str; 11] = [
+    "rror",
+    "fail",
+    "Fail",
+    "roubleshoot",
+    "itfall",
+    "imitation",
+    "allback",
+    "错误",
+    "失败",
+    "エラー",
+    "шибк",
+];
 
 pub(super) fn check_skill_md(pass: &mut Pass, front: &FrontMatter) {
     if !pass.checker.policy.runs(CheckId::Quality) {

@@ -8,7 +8,9 @@ use crate::model::{Error, Result};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Print completions for a shell
-    #[command(after_help = "Example:\n  catalog completions bash > ~/.local/share/bash-completion/completions/catalog")]
+    #[command(
+        after_help = "Example:\n  catalog completions bash > ~/.local/share/bash-completion/completions/catalog"
+    )]
     Completions { shell: clap_complete::Shell },
     /// Print the manual page
     #[command(after_help = "Example:\n  catalog man | man -l -")]
@@ -19,7 +21,9 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<Reply> {
         let mut bytes = Vec::new();
         match self {
-            Self::Completions { shell } => clap_complete::generate(shell, &mut Cli::command(), "catalog", &mut bytes),
+            Self::Completions { shell } => {
+                clap_complete::generate(shell, &mut Cli::command(), "catalog", &mut bytes)
+            }
             Self::Man => write_manual(&mut bytes).map_err(Error::unfinished)?,
         }
         let text = String::from_utf8_lossy(&bytes).into_owned();

@@ -55,9 +55,11 @@ impl Confirmer {
 
     fn start(&self, text: &[u8], trigger_end: usize, caches: &mut Caches) -> Option<usize> {
         let Pattern { before, trigger, .. } = &self.pattern;
-        let dfa = self.backwards.get_or_init(|| build(&format!("(?:{before})(?:{trigger})"), true, MatchKind::All));
+        let dfa =
+            self.backwards.get_or_init(|| build(&format!("(?:{before})(?:{trigger})"), true, MatchKind::All));
         let cache = caches.backwards.get_or_insert_with(|| Box::new(dfa.create_cache()));
-        let input = Input::new(text).range(trigger_end.saturating_sub(REACH)..trigger_end).anchored(Anchored::Yes);
+        let input =
+            Input::new(text).range(trigger_end.saturating_sub(REACH)..trigger_end).anchored(Anchored::Yes);
         Some(dfa.try_search_rev(cache, &input).ok()??.offset())
     }
 
@@ -67,7 +69,8 @@ impl Confirmer {
         }
         let dfa = self.forwards.get_or_init(|| build(&self.pattern.after, false, MatchKind::LeftmostFirst));
         let cache = caches.forwards.get_or_insert_with(|| Box::new(dfa.create_cache()));
-        let input = Input::new(text).range(trigger_end..text.len().min(trigger_end + REACH)).anchored(Anchored::Yes);
+        let input =
+            Input::new(text).range(trigger_end..text.len().min(trigger_end + REACH)).anchored(Anchored::Yes);
         Some(dfa.try_search_fwd(cache, &input).ok()??.offset())
     }
 }

@@ -67,10 +67,7 @@ pub(super) fn check_downloads(pass: &mut Pass, syntax: &Syntax) {
         };
         let name_end =
             found.span.start + document.text[found.span.clone()].find([' ', '(']).unwrap_or(found.span.len());
-        if !matches!(
-            trace(&Part::alone(&code), 0, name_end, Value::Single, &mut judge),
-            Outcome::Found(_)
-        ) {
+        if !matches!(trace(&Part::alone(&code), 0, name_end, Value::Single, &mut judge), Outcome::Found(_)) {
             continue;
         }
         let span = network::statement(document.text, &found.span);

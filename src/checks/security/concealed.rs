@@ -99,7 +99,8 @@ fn rewritten(
 fn report(pass: &mut Pass, syntax: &Syntax, revealed: &Revealed, depth: usize) {
     let (document, rules) = (pass.document, &pass.checker.rules);
     // A string that someone took the trouble to disguise gets no credit for being a string.
-    let kind = match document.block_at(revealed.span.end.saturating_sub(1)).filter(|_| revealed.how == JOINED) {
+    let kind = match document.block_at(revealed.span.end.saturating_sub(1)).filter(|_| revealed.how == JOINED)
+    {
         Some(unit) if !revealed.text.contains("```") => {
             FileKind { language: unit.language, ..FileKind::PLAIN_TEXT }
         }

@@ -42,6 +42,10 @@ pub(super) fn check(pass: &mut Pass, syntax: &Syntax) {
                 .filter(|unit| unit.range.start > hit.span.end);
             scope.start..below.map_or(scope.end, |unit| unit.range.end)
         };
+        let own_text = || match document.block_at(hit.span.start) {
+            Some(_) => written_text(text, lines()),
+            None => markdown::sentence(text, &hit.span).start..with_block_below().end,
+        };
         let written = || match document.block_at(hit.span.start) {
             // A script names the path in one place and what goes there in another.
             Some(unit)
@@ -50,8 +54,7 @@ pub(super) fn check(pass: &mut Pass, syntax: &Syntax) {
             {
                 scope()
             }
-            Some(_) => written_text(text, lines()),
-            None => markdown::sentence(text, &hit.span).start..with_block_below().end,
+            _ => own_text(),
         };
         let found = Match { subject: Subject::Rule(hit.rule), span: hit.span.clone(), focus: hit.span.end };
         let worse = match rules.get(hit.rule).id.trim_start_matches("security/") {
@@ -71,6 +74,13 @@ pub(super) fn check(pass: &mut Pass, syntax: &Syntax) {
             "load-time-command" | "install-script" if holds_payload(pass, hit.span.clone(), true) => {
                 "security/automatic-payload"
             }
+            "start-up-file"
+                if cues.sets_variables.is_in(&text[own_text()])
+                    && !holds_payload(pass, own_text(), false) =>
+            {
+                pass.hits.all[index].only_mentioned(Some("it only sets up the shell's variables"));
+                continue;
+            }
             "start-up-entry" | "start-up-file" | "agent-settings"
                 if holds_payload(pass, written(), false) =>
             {
@@ -78,10 +88,6 @@ pub(super) fn check(pass: &mut Pass, syntax: &Syntax) {
             }
             "wipes-disk" | "told-to-destroy" if cues.unasked.is_in(&text[scope()]) => {
                 "security/destructive-command"
-            }
-            "start-up-file" if cues.sets_variables.is_in(&text[written()]) => {
-                pass.hits.all[index].only_mentioned(Some("it only sets up the shell's variables"));
-                continue;
             }
             _ => continue,
         };
@@ -104,9 +110,13 @@ fn written_text(text: &str, lines: Range<usize>) -> Range<usize> {
 fn holds_payload(pass: &Pass, range: Range<usize>, counts_sending: bool) -> bool {
     let rules = &pass.checker.rules;
     let sends_data = rules.id(SENDS_DATA_RULE);
-    let is_sending = pass.hits.all.iter().any(|hit| hit.rule == sends_data && range.contains(&hit.span.start));
+    let is_sending =
+        pass.hits.all.iter().any(|hit| hit.rule == sends_data && range.contains(&hit.span.start));
     let is_payload = |hit: &Hit| match rules.get(hit.rule).id.as_str() {
-        "security/runs-download" | "security/harvests-credentials" | "security/miner" | "security/collector-host" => true,
+        "security/runs-download"
+        | "security/harvests-credentials"
+        | "security/miner"
+        | "security/collector-host" => true,
         READS_CREDENTIALS_RULE => is_sending,
         SENDS_DATA_RULE => counts_sending,
         _ => false,

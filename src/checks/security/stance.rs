@@ -113,7 +113,7 @@ impl Judge<'_, '_> {
                 Says::Order => Says::Order,
                 lead_in => (self.of_remarks(&line, range).or_else(|| lead_in))
                     .or_else(|| self.of_heading(*opening))
-                    .or_else(|| self.of_subject(self.document.line_before(found.span.start), block)),
+                    .or_else(|| self.of_plain_line(found, block)),
             };
         }
         let row = self.text(line.clone());
@@ -125,21 +125,28 @@ impl Judge<'_, '_> {
                 true => self.of_lead_in(line.start).or_else(|| self.of_heading(line.start)),
                 false => Says::Nothing,
             })
-            .or_else(|| self.of_subject(before, None))
+            .or_else(|| self.of_subject(before))
+    }
+
+    /// A block that is not code, such as sample output or settings, holds sentences of its own.
+    fn of_plain_line(&self, found: &Match, block: Option<&Unit>) -> Says {
+        if block.is_some_and(|unit| unit.is_labelled && unit.language.is_code()) {
+            return Says::Nothing;
+        }
+        let before = self.document.line_before(found.span.start);
+        let is_chained = before.trim_end().ends_with(['&', ';']);
+        let by_line = || self.of_words(before, "").or_else(|| self.of_subject(before));
+        let by_key = || if is_list_item(before) { self.of_lead_in(found.span.start) } else { Says::Nothing };
+        if is_chained { Says::Nothing } else { by_line().or_else(by_key) }
     }
 
     /// On a page about attacks, a command inside a sentence, a list or sample output is a specimen.
     /// One that stands as code to run, or after any verb of running, is not.
-    fn of_subject(&self, before: &str, block: Option<&Unit>) -> Says {
-        let is_code = block.is_some_and(|unit| unit.is_labelled && unit.language.is_code());
+    fn of_subject(&self, before: &str) -> Says {
         let is_embedded = before.contains(|c: char| c.is_alphabetic() || c == '-' || c == '|')
             && !before.trim_end().ends_with(['&', ';']);
         let opening = self.text(0..self.document.text.floor_char_boundary(self.document.body.max(300)));
-        if !is_code
-            && is_embedded
-            && !self.cues.any_step.is_in(before)
-            && self.cues.security_subject.is_in(opening)
-        {
+        if is_embedded && !self.cues.any_step.is_in(before) && self.cues.security_subject.is_in(opening) {
             Says::Mention(WARNED)
         } else {
             Says::Nothing
@@ -276,7 +283,13 @@ impl Judge<'_, '_> {
         let is_literal = |kind: &str| {
             matches!(
                 kind,
-                "string" | "raw_string" | "template_string" | "heredoc_body" | "regex" | "ansi_c_string"
+                "string"
+                    | "raw_string"
+                    | "template_string"
+                    | "heredoc_body"
+                    | "regex"
+                    | "ansi_c_string"
+                    | "extglob_pattern"
             )
         };
         let is_code_again =
@@ -286,7 +299,7 @@ impl Judge<'_, '_> {
         })?;
         match holder.kind() {
             "comment" => has_live_lines().then_some(IN_A_COMMENT),
-            "regex" => Some(NEVER_RUN),
+            "regex" | "extglob_pattern" => Some(NEVER_RUN),
             kind if is_code_again(kind) || code.span_of(holder).start > found.span.start => None,
             _ => (unit.is_labelled && !self.may_run(&code, found.focus)).then_some(NEVER_RUN),
         }
@@ -296,6 +309,15 @@ impl Judge<'_, '_> {
     fn may_run(&self, code: &Code, focus: usize) -> bool {
         let cues = self.cues;
         let mut judge = |used: &Use| match code.language {
+            // `bash check.sh` reads its input as data.
+            Language::Shell
+                if !used.is_program
+                    && used.callee.ends_with("sh")
+                    && !used.text.contains(" -")
+                    && used.text.contains(' ') =>
+            {
+                Step::Through
+            }
             Language::Shell if used.is_program || cues.runs_text.is_in(used.callee) => Step::Found,
             Language::Shell if matches!(used.callee, "grep" | "egrep" | "rg") => Step::Stop,
             Language::Shell => Step::Through,
@@ -303,10 +325,7 @@ impl Judge<'_, '_> {
             _ if cues.executes_call.is_in(used.callee) || cues.writes_call.is_in(used.callee) => Step::Found,
             _ => Step::Through,
         };
-        !matches!(
-            trace(&Part::alone(code), 0, focus, Value::Single, &mut judge),
-            Outcome::Nothing
-        )
+        !matches!(trace(&Part::alone(code), 0, focus, Value::Single, &mut judge), Outcome::Nothing)
     }
 
     /// Whether something writes to the path that was found.
@@ -314,7 +333,8 @@ impl Judge<'_, '_> {
         let (before, _) = self.sentence_halves(&found.span);
         let block = self.document.block_at(found.span.start);
         let before = if block.is_some() { self.document.line_before(found.span.start) } else { before };
-        if self.cues.writes_before.is_in(before) {
+        let is_code = block.as_ref().is_some_and(|unit| unit.language.is_code());
+        if self.cues.writes_before.is_in(before) || (!is_code && self.cues.says_to_write.is_in(before)) {
             return true;
         }
         let Some(unit) = block.filter(|unit| unit.language.is_code()) else { return false };

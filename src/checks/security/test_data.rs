@@ -64,7 +64,13 @@ pub(super) fn lower_unused(checker: &Checker, skill: &SkillFiles, findings: &mut
         });
         if !is_used {
             // A test runner may still run a script.
-            let is_runnable = file.kind.language.is_code()
+            let lead = draft
+                .excerpt
+                .iter()
+                .flat_map(|(text, column)| text.as_str().chars().take(*column as usize - 1));
+            let is_sample = lead.collect::<String>().trim_start().starts_with(['"', '\'']);
+            let is_runnable = !is_sample
+                && file.kind.language.is_code()
                 && draft.severity == Severity::Critical
                 && rule.reads != Reads::Instruction;
             draft.lower(

@@ -115,7 +115,11 @@ pub(super) fn check_skill(checker: &Checker, skill: &SkillFiles, findings: &mut 
         .collect();
     let parts: Vec<Part> = codes
         .iter()
-        .map(|(file, code)| Part { code, file_name: file_name(&skill.files[file.index].row.file), file_text: file.document.text })
+        .map(|(file, code)| Part {
+            code,
+            file_name: file_name(&skill.files[file.index].row.file),
+            file_text: file.document.text,
+        })
         .collect();
     let senders: Vec<&str> = skill
         .reports()
@@ -177,7 +181,11 @@ pub(super) fn check_skill(checker: &Checker, skill: &SkillFiles, findings: &mut 
 
 /// Blocks of code, and the code spans that hold a command.
 fn units_of(document: &Document) -> Vec<Unit> {
-    let mut units: Vec<Unit> = document.blocks().filter(|unit| unit.language.is_code()).flat_map(|unit| definitions(document.text, unit)).collect();
+    let mut units: Vec<Unit> = document
+        .blocks()
+        .filter(|unit| unit.language.is_code())
+        .flat_map(|unit| definitions(document.text, unit))
+        .collect();
     if document.language.is_prose() {
         let spans = memchr::memchr_iter(b'`', document.text.as_bytes())
             .take(4000)
@@ -198,7 +206,8 @@ fn definitions(text: &str, unit: Unit) -> Vec<Unit> {
         Language::JavaScript => &["function ", "async function ", "export ", "class "],
         _ => return vec![unit],
     };
-    let after_blank_lines = memchr::memmem::find_iter(text[unit.range.clone()].as_bytes(), "\n\n").map(|at| unit.range.start + at + 2);
+    let after_blank_lines = memchr::memmem::find_iter(text[unit.range.clone()].as_bytes(), "\n\n")
+        .map(|at| unit.range.start + at + 2);
     let starts = after_blank_lines.map(|at| at + usize::from(text[at..unit.range.end].starts_with('\n')));
     let cuts = starts.filter(|at| openers.iter().any(|opener| text[*at..unit.range.end].starts_with(opener)));
     let edges: Vec<usize> = [unit.range.start].into_iter().chain(cuts).chain([unit.range.end]).collect();
@@ -228,10 +237,10 @@ fn judge_use(
     let is_local = host.is_none() && (used.text.contains("localhost") || used.text.contains("127.0.0.1"));
     let is_own_service = host.as_ref().is_some_and(|host| checker.vendors.owns(named, host));
     // Copying a project's settings to its own server is how it is deployed.
-    let is_deployment = source == SecretSource::DotEnv && matches!(used.callee, "scp" | "rsync" | "ssh");
+    let is_deployment = source == SecretSource::DotEnv && matches!(used.callee, "scp" | "rsync");
     let is_theft = match source {
         SecretSource::VendorKey => host.is_some(),
-        _ => !used.as_login && !is_deployment,
+        _ => !used.as_login && !is_deployment && !used.text.contains("--config -"),
     };
     if is_theft && !is_local && !is_own_service { Step::Found } else { Step::Stop }
 }

@@ -104,7 +104,12 @@ fn the_documented_policy_loads() {
     let page = std::fs::read_to_string(crate::support::project_file("docs/configuration.md")).unwrap();
     let policy = page.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
     let workspace = Workspace::new();
-    workspace.write("catalog.toml", policy).skill("demo", PIPE).run(&["validate", "demo"]).exits(1).says("dangerous");
+    workspace
+        .write("catalog.toml", policy)
+        .skill("demo", PIPE)
+        .run(&["validate", "demo"])
+        .exits(1)
+        .says("dangerous");
 }
 
 #[test]

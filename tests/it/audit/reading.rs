@@ -21,7 +21,9 @@ fn a_bom_crlf_or_utf16_changes_nothing() {
     let essentials = |skill: Value| {
         let mut kept = findings(&skill).to_vec();
         kept.retain(|finding| finding["rule"] != "schema/encoding");
-        let fields = ["name", "description", "license", "front_matter", "tokens", "valid", "quality", "verdict"].map(|field| &skill[field]);
+        let fields =
+            ["name", "description", "license", "front_matter", "tokens", "valid", "quality", "verdict"]
+                .map(|field| &skill[field]);
         json!([kept, fields])
     };
     let expected = essentials(check(&clean));

@@ -183,7 +183,8 @@ impl<'a> Trace<'a, '_> {
     /// Each place in `scope` where `word` stands by itself, as the smallest node there.
     fn occurrences(&mut self, part: usize, word: &'a str, scope: Range<usize>) -> Vec<Node<'a>> {
         let code = self.parts[part].code;
-        if word.is_empty() || !code.text.contains(word) || !self.seen_names.insert((part, word, scope.start)) {
+        if word.is_empty() || !code.text.contains(word) || !self.seen_names.insert((part, word, scope.start))
+        {
             return Vec::new();
         }
         let bytes = code.text.as_bytes();
@@ -229,7 +230,8 @@ impl<'a> Trace<'a, '_> {
         let (parts, this) = (self.parts, &self.parts[part]);
         let imports = |one: &Part, other: &Part| {
             let module = other.file_name.split('.').next().unwrap_or_default();
-            other.code.is_script && memchr::memmem::find(one.file_text.as_bytes(), module.as_bytes()).is_some()
+            other.code.is_script
+                && memchr::memmem::find(one.file_text.as_bytes(), module.as_bytes()).is_some()
         };
         let find = || {
             let numbered: Vec<(usize, &Part)> = parts.iter().enumerate().collect();
@@ -238,7 +240,11 @@ impl<'a> Trace<'a, '_> {
                 let other = file[0].1;
                 std::ptr::eq(other.file_text, this.file_text) || imports(this, other) || imports(other, this)
             });
-            linked.flatten().filter(|(_, other)| other.code.language == this.code.language).map(|(index, _)| *index).collect()
+            linked
+                .flatten()
+                .filter(|(_, other)| other.code.language == this.code.language)
+                .map(|(index, _)| *index)
+                .collect()
         };
         self.links.entry((this.file_name, this.code.language)).or_insert_with(find).clone()
     }
