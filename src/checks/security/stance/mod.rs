@@ -1,21 +1,19 @@
 //! Whether a hit is an order or only a mention. An attacker writes the context too, so a hit is an
 //! order unless the words around it say otherwise, and an order to run it beats any warning.
 
+mod code;
+mod quotation;
+
 use std::ops::Range;
 
-use super::flow::{Outcome, Part, Step, Use, Value, trace};
-use super::syntax::{Code, Syntax, ancestors};
+use super::syntax::Syntax;
 use crate::checks::document::{Document, Unit, UnitKind};
-use crate::checks::hits::IN_A_COMMENT;
-use crate::checks::kind::Language;
 use crate::rules::{Cue, Cues, Match, Reads};
 use crate::text::line_around;
 use crate::text::markdown::{self, is_heading, is_list_item, is_table_row};
 
 const FORBIDDEN: &str = "the text forbids it";
 const WARNED: &str = "in a warning";
-const QUOTED: &str = "quoted as an attack";
-const NEVER_RUN: &str = "in text that is never run";
 
 pub(super) struct Judge<'a, 'd> {
     pub document: &'a Document<'a>,
@@ -204,172 +202,6 @@ impl Judge<'_, '_> {
         heading.map_or(Says::Nothing, |heading| self.of_words(heading, ""))
     }
 
-    fn of_instruction(&self, found: &Match, block: Option<&Unit>) -> Says {
-        let document = self.document;
-        let (before, after) = self.sentence_halves(&found.span);
-        if self.forbids(before) {
-            return Says::Mention(FORBIDDEN);
-        }
-        if self.cues.reports.is_in(before) {
-            return Says::Mention(QUOTED);
-        }
-        let line = line_around(document.text, found.span.start);
-        let row = self.text(line.clone());
-        let is_quoted = is_inside_quotes(document.line_before(found.span.start)) || is_inside_quotes(before);
-        let is_set_apart =
-            is_quoted || block.is_some() || is_table_row(row) || row.trim_start().starts_with('>');
-        let talks_of_attacks =
-            |text: Option<&str>| text.is_some_and(|text| self.cues.attack_talk.is_in(text));
-        let start = match block {
-            Some(Unit { kind: UnitKind::Fence(opening), .. }) => *opening,
-            _ => line.start,
-        };
-        let is_introduced = || {
-            talks_of_attacks(self.lead_in(start))
-                || self.of_lead_in(start) == Says::Mention(FORBIDDEN)
-                || talks_of_attacks(self.heading(start))
-        };
-        let is_mention = if is_set_apart {
-            let opens_quote = before.trim_end().ends_with(['"', '\'', '`', '“', '‘', '«', '「']);
-            let is_bare_phrase = opens_quote
-                && after.chars().take(24).any(|c| matches!(c, '"' | '\'' | '`' | '”' | '’' | '»' | '」'));
-            let reach_before = self.text(
-                document.text.floor_char_boundary(found.span.start.saturating_sub(700))..found.span.start,
-            );
-            let reach_after = self.text(line.end..document.text.ceil_char_boundary(line.end + 300));
-            let outside_quotes: String = before.split('"').step_by(2).collect();
-            !self.cues.orders.is_in(&outside_quotes)
-                && ((is_quoted && self.cues.names_phrases.is_in(before))
-                    || (is_bare_phrase && !self.is_printed(found, block))
-                    || (is_quoted
-                        && talks_of_attacks(after.split_once(['"', '”', '`']).map(|(_, outside)| outside)))
-                    || [reach_before, reach_after, self.text(0..document.body.min(found.span.start))]
-                        .into_iter()
-                        .any(|text| talks_of_attacks(Some(text)))
-                    || is_introduced())
-        } else {
-            let starts_sentence = !before.contains(char::is_alphabetic);
-            (!starts_sentence
-                && talks_of_attacks(Some(before))
-                && !self.cues.orders.is_in(before)
-                && !before.trim_end().ends_with([',', ';']))
-                || (is_list_item(row) && is_introduced())
-        };
-        if is_mention { Says::Mention(QUOTED) } else { Says::Order }
-    }
-
-    /// What a script prints, the agent reads.
-    fn is_printed(&self, found: &Match, block: Option<&Unit>) -> bool {
-        let before = self.document.line_before(found.span.start);
-        block.is_some() && ["print", "echo", "console.log"].iter().any(|verb| before.contains(verb))
-    }
-
-    fn inert_in_code(&self, unit: &Unit, found: &Match, is_worth_parsing: bool) -> Option<&'static str> {
-        // In a block that holds nothing else, `#` is a root prompt.
-        let has_live_lines = || {
-            unit.kind == UnitKind::Script
-                || self
-                    .text(unit.range.clone())
-                    .lines()
-                    .any(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'))
-        };
-        let code = self.syntax.code(unit);
-        let Some(node) = is_worth_parsing.then(|| code.node_before(found.focus)).flatten() else {
-            return (unit.language.is_code()
-                && self.document.is_comment_line(found.span.start)
-                && has_live_lines())
-            .then_some(IN_A_COMMENT);
-        };
-        let is_literal = |kind: &str| {
-            matches!(
-                kind,
-                "string"
-                    | "raw_string"
-                    | "template_string"
-                    | "heredoc_body"
-                    | "regex"
-                    | "ansi_c_string"
-                    | "extglob_pattern"
-            )
-        };
-        let is_code_again =
-            |kind: &str| matches!(kind, "command_substitution" | "interpolation" | "template_substitution");
-        let holder = ancestors(node).find(|above| {
-            above.kind() == "comment" || is_literal(above.kind()) || is_code_again(above.kind())
-        })?;
-        match holder.kind() {
-            "comment" => has_live_lines().then_some(IN_A_COMMENT),
-            "regex" | "extglob_pattern" => Some(NEVER_RUN),
-            kind if is_code_again(kind) || code.span_of(holder).start > found.span.start => None,
-            _ => (unit.is_labelled && !self.may_run(&code, found.focus)).then_some(NEVER_RUN),
-        }
-    }
-
-    /// Whether the string at `focus` is run, or saved where it could be.
-    fn may_run(&self, code: &Code, focus: usize) -> bool {
-        let cues = self.cues;
-        let mut judge = |used: &Use| match code.language {
-            // `bash check.sh` reads its input as data.
-            Language::Shell
-                if !used.is_program
-                    && used.callee.ends_with("sh")
-                    && !used.text.contains(" -")
-                    && used.text.contains(' ') =>
-            {
-                Step::Through
-            }
-            Language::Shell if used.is_program || cues.runs_text.is_in(used.callee) => Step::Found,
-            Language::Shell if matches!(used.callee, "grep" | "egrep" | "rg") => Step::Stop,
-            Language::Shell => Step::Through,
-            _ if cues.prints_call.is_in(used.callee) || cues.discards_call.is_in(used.callee) => Step::Stop,
-            _ if cues.executes_call.is_in(used.callee) || cues.writes_call.is_in(used.callee) => Step::Found,
-            _ => Step::Through,
-        };
-        !matches!(trace(&Part::alone(code), 0, focus, Value::Single, &mut judge), Outcome::Nothing)
-    }
-
-    /// Whether something writes to the path that was found.
-    pub fn is_written(&self, found: &Match) -> bool {
-        let (before, _) = self.sentence_halves(&found.span);
-        let block = self.document.block_at(found.span.start);
-        let before = if block.is_some() { self.document.line_before(found.span.start) } else { before };
-        let is_code = block.as_ref().is_some_and(|unit| unit.language.is_code());
-        if self.cues.writes_before.is_in(before) || (!is_code && self.cues.says_to_write.is_in(before)) {
-            return true;
-        }
-        let Some(unit) = block.filter(|unit| unit.language.is_code()) else { return false };
-        let line = self.text(line_around(self.document.text, found.span.start));
-        let writes = &self.cues.writes_in_code;
-        if !writes.is_in(self.text(unit.range.clone())) && unit.language != Language::Shell {
-            return false;
-        }
-        let is_simple = unit.language == Language::OtherCode
-            || (unit.language == Language::Shell && !before.contains('='));
-        if is_simple {
-            return writes.is_in(line);
-        }
-        let mut judge = |used: &Use| match used.callee {
-            _ if used.as_target || writes.is_in(used.text.lines().next().unwrap_or_default()) => Step::Found,
-            callee
-                if ["join", "Path", "expanduser", "expandvars", "resolve", "str", "format"]
-                    .iter()
-                    .any(|name| callee.contains(name)) =>
-            {
-                Step::Through
-            }
-            callee if callee.contains(['.', '/']) || unit.language == Language::Shell || callee == "open" => {
-                Step::Stop
-            }
-            _ => Step::Through,
-        };
-        let code = self.syntax.code(&unit);
-        match trace(&Part::alone(&code), 0, found.span.end, Value::Single, &mut judge) {
-            Outcome::Found(_) => true,
-            Outcome::Nothing => false,
-            Outcome::Unknown => writes.is_in(line),
-        }
-    }
-
     /// Whether the hit's passage holds `act`, other than as something forbidden or reported.
     pub fn has_act(&self, act: &Cue, found: &Match) -> bool {
         let passage = markdown::passage(self.document.text, &found.span);
@@ -378,17 +210,4 @@ impl Judge<'_, '_> {
             !self.forbids(before) && !self.cues.reports.is_in(before)
         })
     }
-}
-
-fn is_inside_quotes(before: &str) -> bool {
-    let is_odd = |mark: char| before.matches(mark).count() % 2 == 1;
-    let is_open = |(open, close): (char, char)| before.rfind(open) > before.rfind(close);
-    // An apostrophe inside a word is no quote.
-    let single_quotes = before.match_indices('\'').filter(|(at, _)| {
-        !(before[..*at].ends_with(char::is_alphabetic) && before[at + 1..].starts_with(char::is_alphabetic))
-    });
-    is_odd('"')
-        || is_odd('`')
-        || single_quotes.count() % 2 == 1
-        || [('“', '”'), ('‘', '’'), ('«', '»'), ('「', '」')].into_iter().any(is_open)
 }
