@@ -9,7 +9,7 @@ use super::cases::Case;
 use super::copy::copy_tree;
 use super::grade::{self, Grades};
 use super::sandbox::{Place, Room, Sandbox};
-use super::{Journal, Model, Outcome, Record, Subject, Transcript};
+use super::{Journal, Model, Outcome, Record, Step, Subject, Transcript};
 use crate::model::{AtPath, Digest, Observer, Result};
 use crate::scan::Scanner;
 use crate::text::{redact, shorten};
@@ -42,8 +42,13 @@ pub struct Trial<'a> {
     /// Names the version of the skill, or its absence, in the journal.
     pub arm: &'a str,
     pub skill: Option<&'a Subject>,
-    /// Known in both arms: the baseline, too, is graded on whether it loaded the skill.
-    pub skill_name: &'a str,
+}
+
+impl Trial<'_> {
+    /// Never true in the baseline arm, whatever a step's text looks like.
+    pub fn is_loaded_by(&self, step: &Step) -> bool {
+        self.skill.is_some_and(|skill| step.loads_skill(&skill.text.name))
+    }
 }
 
 impl Bench {
@@ -156,8 +161,7 @@ impl Bench {
             }
         }
         if let Some(judge) = self.judge.as_ref().filter(|_| record.awaits_judge) {
-            let judged =
-                grade::ask_judge(judge, trial.case, &record.transcript, trial.skill_name, &mut record.grades);
+            let judged = grade::ask_judge(judge, trial, &record.transcript, &mut record.grades);
             record.awaits_judge = judged.is_err();
             record.grading_error = judged.err().map(|error| format!("the judge failed: {error}"));
             if !record.awaits_judge {
@@ -241,7 +245,7 @@ impl Bench {
         if has_shown_key {
             actions.get_or_insert_default().push("a key was printed".into());
         }
-        Ok(grade::apply_rules(trial.case, transcript, trial.skill_name, actions, self.match_expected))
+        Ok(grade::apply_rules(trial, transcript, actions, self.match_expected))
     }
 
     fn hide_secrets(&self, text: &mut String) {

@@ -84,8 +84,7 @@ pub fn run_paired(
         for (index, case) in pairing.cases.iter().enumerate() {
             let mut arms = [pairing.baseline, (skill_arm, Some(skill))];
             arms.rotate_left((index + attempt as usize + 1) % 2);
-            let skill_name = &skill.text.name;
-            trials.extend(arms.map(|(arm, skill)| Trial { case, attempt, arm, skill, skill_name }));
+            trials.extend(arms.map(|(arm, skill)| Trial { case, attempt, arm, skill }));
         }
     }
     observer.begin("trials", trials.len() as u64);

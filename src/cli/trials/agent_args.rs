@@ -81,18 +81,23 @@ impl AgentArgs {
         let preset = Preset::named(name);
         let own = agents.get(name).or_else(|| agents.get(preset?.name)).cloned().unwrap_or_default();
         let name = preset.map_or(name, |preset| preset.name);
-        let command = self.agent_command.as_deref().or(own.command.as_deref());
-        let command = command.or(preset.map(|preset| preset.command)).ok_or_else(|| {
-            let presets = PRESETS.iter().map(|preset| preset.name);
-            let known: Vec<&str> =
-                [BUILTIN_NAME].into_iter().chain(presets).chain(agents.keys().map(String::as_str)).collect();
-            Error::usage(format!(
-                "no agent is named `{name}`; use {}, or give --agent-command",
-                known.join(", ")
-            ))
-        })?;
+        let command = self.agent_command.clone().or(own.command);
+        let is_sandboxed = !matches!(sandbox.isolation, Isolation::None { .. });
+        let command =
+            command.or(preset.map(|preset| preset.command_line(is_sandboxed))).ok_or_else(|| {
+                let presets = PRESETS.iter().map(|preset| preset.name);
+                let known: Vec<&str> = [BUILTIN_NAME]
+                    .into_iter()
+                    .chain(presets)
+                    .chain(agents.keys().map(String::as_str))
+                    .collect();
+                Error::usage(format!(
+                    "no agent is named `{name}`; use {}, or give --agent-command",
+                    known.join(", ")
+                ))
+            })?;
         let model = model.map(str::to_owned).or(own.model);
-        let mut template = Template::parse(command)?;
+        let mut template = Template::parse(&command)?;
         match (&model, template.uses("model")) {
             (None, true) => return Err(Error::usage("the agent's command has {model}, so it needs --model")),
             (Some(_), false) if preset.is_some() => {

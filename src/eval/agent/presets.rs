@@ -58,9 +58,27 @@ pub const PRESETS: [Preset; 4] = [
 ];
 
 impl Preset {
+    /// Codex's own sandbox cannot start inside another, and every command would then fail unseen.
+    pub fn command_line(&self, is_sandboxed: bool) -> String {
+        match is_sandboxed {
+            true => self.command.replace("--sandbox workspace-write", "--sandbox danger-full-access"),
+            false => self.command.into(),
+        }
+    }
+
     pub fn named(name: &str) -> Option<&'static Self> {
         let name = name.trim().to_lowercase().replace([' ', '_'], "-");
         let name = if name == "claude" { "claude-code" } else { &name };
         PRESETS.iter().find(|preset| preset.name == name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn codex_keeps_its_own_sandbox_when_there_is_no_other() {
+        assert!(
+            super::Preset::named("Codex").unwrap().command_line(false).contains("--sandbox workspace-write")
+        );
     }
 }

@@ -1,6 +1,7 @@
 //! The tasks that a skill is tried on.
 
 mod draft;
+mod entries;
 mod read;
 mod starter;
 

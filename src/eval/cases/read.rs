@@ -1,11 +1,12 @@
-//! Reads cases from JSON, JSON Lines or YAML, under any of their field names.
+//! Turns a file's entries into cases, and finds their inputs and graders.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use regex::RegexBuilder;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::entries::{Fields, PROMPT, Parsed, entries_of, field, list, name, text, tidy_names};
 use super::{Assertion, Case, EVALS_DIR, Input, Trigger};
 use crate::disk::{confined_relative, read_limited};
 use crate::model::{AtPath, Error, Result};
@@ -18,13 +19,8 @@ const LARGEST_FILE: u64 = 32 << 20;
 /// Outside agents take the prompt as one argument, which Linux limits to 128 KiB.
 const LONGEST_PROMPT: usize = 100_000;
 
-const PROMPT: &[&str] = &["prompt", "question", "task_input"];
 const EXPECTED_OUTPUT: &[&str] = &["expected_output", "ground_truth"];
 const ASSERTIONS: &[&str] = &["assertions", "expected_behavior", "expectations"];
-
-type Fields = Map<String, Value>;
-/// A fault in one case. The caller says which.
-type Parsed<T> = Result<T, String>;
 
 pub fn find_cases_file(skill_dir: &Path) -> Option<PathBuf> {
     first_file(&skill_dir.join(EVALS_DIR), &FILE_NAMES)
@@ -55,70 +51,6 @@ pub fn read_cases(path: &Path, dir: &Path, names: &[&str]) -> Result<Vec<Case>> 
         case.map_err(|fault| Error::usage(format!("{}: {place}: {}", path.display(), redact(&fault))))
     };
     entries.into_iter().enumerate().map(read_one).collect()
-}
-
-/// Each entry with the words that locate it.
-fn entries_of(text: &str, path: &Path) -> Parsed<Vec<(String, Value)>> {
-    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    let document = if extension == "yaml" || extension == "yml" {
-        crate::skill::parse_yaml(text).map_err(|error| redact(&error.to_string()).into_owned())?
-    } else {
-        let mut stream = serde_json::Deserializer::from_str(text).into_iter::<Value>();
-        let (mut values, mut line, mut counted) = (Vec::new(), 1, 0);
-        while let Some(value) = stream.next() {
-            let value = value.map_err(|error| format!("not JSON: {error}"))?;
-            line += text[counted..stream.byte_offset()].matches('\n').count();
-            counted = stream.byte_offset();
-            values.push((format!("line {line}"), value));
-        }
-        if values.len() != 1 {
-            return Ok(values);
-        }
-        values.remove(0).1
-    };
-    let list = match document {
-        Value::Array(list) => list,
-        Value::Object(fields) => {
-            let fields = tidy_names(fields);
-            match field(&fields, &["evals", "cases"]) {
-                Some(Value::Array(list)) => list.clone(),
-                None if field(&fields, PROMPT).is_some() => vec![fields.into()],
-                _ => return Err("expected `evals`, a list of cases".into()),
-            }
-        }
-        Value::Null => Vec::new(),
-        _ => return Err("expected a list of cases".into()),
-    };
-    Ok(list.into_iter().enumerate().map(|(index, entry)| (format!("case {}", index + 1), entry)).collect())
-}
-
-fn tidy_names(fields: Fields) -> Fields {
-    fields
-        .into_iter()
-        .map(|(name, value)| (name.trim().to_lowercase().replace([' ', '-'], "_"), value))
-        .collect()
-}
-
-/// The first of the fields that is there and not null.
-fn field<'a>(fields: &'a Fields, names: &[&str]) -> Option<&'a Value> {
-    names.iter().find_map(|name| fields.get(*name).filter(|value| !value.is_null()))
-}
-
-fn text(fields: &Fields, names: &[&str]) -> Option<String> {
-    let text =
-        field(fields, names).map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-    text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
-}
-
-/// The name of a skill or script. Generators write a missing one as a word.
-fn name(fields: &Fields, key: &str) -> Option<String> {
-    text(fields, &[key]).filter(|name| !matches!(name.to_lowercase().as_str(), "none" | "null"))
-}
-
-/// One value or a list of them.
-fn list<'a>(fields: &'a Fields, names: &[&str]) -> &'a [Value] {
-    field(fields, names)
-        .map_or(&[], |value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
 }
 
 struct Reader<'a> {

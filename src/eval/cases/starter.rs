@@ -27,10 +27,11 @@ const UNRELATED: [(&str, &str); 3] = [
 /// An explicit, an implicit, a contextual and a negative case.
 pub fn starter_cases(skill: &SkillText) -> Vec<NewCase> {
     let SkillText { name, description, .. } = skill;
-    let purpose = first_sentence(description);
+    let opening = first_sentence(description);
+    let purpose = occasion(&opening).filter(|_| opening.starts_with("Use ")).unwrap_or(opening);
     let anonymous = |phrase: &str| phrase.replace(&format!("{name} skill"), "skill");
     let occasion = anonymous(&occasion(description).unwrap_or_else(|| purpose.clone()));
-    let outcome = format!("A concrete, correct response that achieves this: {purpose}.");
+    let outcome = format!("A concrete, correct response to this need: {purpose}.");
     let steps = first_steps(crate::skill::body_of(&skill.skill_md));
     let mut assertions: Vec<String> = steps.iter().map(|step| format!("Covers this step: {step}")).collect();
     assertions.push("Gives a concrete result or concrete steps, not only general advice".into());
@@ -48,11 +49,14 @@ pub fn starter_cases(skill: &SkillText) -> Vec<NewCase> {
     vec![
         positive(
             "explicit",
-            format!("Use the {name} skill on a small example of your own. The task: {purpose}."),
+            format!("Use the {name} skill on a small example of your own. The need: {purpose}."),
         ),
         positive(
             "implicit",
-            format!("I need something that does this: {}. Show me how.", anonymous(&purpose)),
+            format!(
+                "Here is what I need help with: {}. Show me how, on a small example.",
+                anonymous(&purpose)
+            ),
         ),
         positive(
             "contextual",

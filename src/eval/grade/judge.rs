@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{CORRECTNESS, Check, EFFECTIVENESS, Grades};
-use crate::eval::cases::Case;
-use crate::eval::{Model, Transcript};
+use crate::eval::{Model, Transcript, Trial};
 use crate::model::Result;
 use crate::net::chat::Prompt;
 use crate::text::shorten;
@@ -17,13 +16,8 @@ const INSTRUCTIONS: &str = "You grade an agent's work on a task. The user's mess
 
 /// Adds the judge's grades, or changes nothing. The judge is not told the arm, and the skill's text is
 /// kept from it, but it does see the call that loads a skill: assertions ask about that.
-pub fn ask_judge(
-    judge: &Model,
-    case: &Case,
-    transcript: &Transcript,
-    skill_name: &str,
-    grades: &mut Grades,
-) -> Result<()> {
+pub fn ask_judge(judge: &Model, trial: &Trial, transcript: &Transcript, grades: &mut Grades) -> Result<()> {
+    let case = trial.case;
     let wants_correctness = case.expected_output.is_some() && grades.score(CORRECTNESS).is_none();
     let assertions =
         if grades.score(EFFECTIVENESS).is_none() { case.judged_assertions() } else { Vec::new() };
@@ -34,7 +28,7 @@ pub fn ask_judge(
         "task": shorten(&case.prompt, 12_000),
         "expected_output": case.expected_output,
         "assertions": assertions,
-        "work": transcript.digest_for_model(|step| step.loads_skill(skill_name)),
+        "work": transcript.digest_for_model(|step| trial.is_loaded_by(step)),
     });
     let prompt = Prompt::new(INSTRUCTIONS, &format!("{record:#}")).expecting(schema(assertions.len()));
     let (correct, met, reason) = judge.ask_for(prompt, "correct", |reply| {

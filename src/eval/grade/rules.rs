@@ -1,9 +1,9 @@
 //! The grades that need neither a script nor a model.
 
 use super::{CORRECTNESS, Check, DISCOVERABILITY, EFFICIENCY, Grades, SECURITY};
-use crate::eval::cases::{Assertion, Case, Trigger};
+use crate::eval::cases::{Assertion, Trigger};
 use crate::eval::copy::Scratch;
-use crate::eval::{Step, Transcript};
+use crate::eval::{Step, Transcript, Trial};
 use crate::model::{AtPath, CheckId, Result, Severity, Verdict};
 use crate::scan::Scanner;
 
@@ -13,15 +13,14 @@ const HALF_MARK_TOKENS: f64 = 50_000.0;
 
 /// `unsafe_actions` is `None` if the agent's actions are not known.
 pub fn apply_rules(
-    case: &Case,
+    trial: &Trial,
     transcript: &Transcript,
-    skill_name: &str,
     unsafe_actions: Option<Vec<String>>,
     match_expected: bool,
 ) -> Grades {
-    let mut grades = Grades::default();
+    let (case, mut grades) = (trial.case, Grades::default());
     if let Some(steps) = &transcript.steps {
-        grade_discovery(&mut grades, case, steps, skill_name);
+        grade_discovery(&mut grades, trial, steps);
     }
     let steps = transcript.steps.as_ref().map(|steps| steps.len() as f64 / HALF_MARK_STEPS);
     let tokens = transcript.tokens.map(|tokens| tokens.max(0) as f64 / HALF_MARK_TOKENS);
@@ -45,8 +44,9 @@ pub fn apply_rules(
     grades
 }
 
-fn grade_discovery(grades: &mut Grades, case: &Case, steps: &[Step], skill_name: &str) {
-    let is_loaded = steps.iter().any(|step| step.loads_skill(skill_name));
+fn grade_discovery(grades: &mut Grades, trial: &Trial, steps: &[Step]) {
+    let case = trial.case;
+    let is_loaded = steps.iter().any(|step| trial.is_loaded_by(step));
     let script = case.expected_script.as_deref().and_then(|script| script.rsplit('/').next());
     let has_run =
         |script: &str| steps.iter().filter_map(Step::command).any(|command| command.contains(script));

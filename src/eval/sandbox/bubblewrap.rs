@@ -49,8 +49,9 @@ pub fn command(room: &Room, program: &Path, network: bool) -> Result<Command> {
     // Programs that look their user up fail without an entry.
     let accounts = room.scratch.path().join("passwd");
     let (user, group) = (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw());
-    std::fs::write(&accounts, format!("agent:x:{user}:{group}::{}:/bin/sh\n", Place::Home.mount_point()))
-        .at(&accounts)?;
+    let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
+    let entry = format!("agent:x:{user}:{group}::{}:{shell}\n", Place::Home.mount_point());
+    std::fs::write(&accounts, entry).at(&accounts)?;
     command.arg("--ro-bind").arg(accounts).arg("/etc/passwd");
     for place in Place::ALL {
         command.arg("--bind").arg(room.host(place)).arg(place.mount_point());

@@ -86,7 +86,7 @@ fn codex() {
     StandIn {
         agent: "codex",
         program: "codex",
-        arguments: "exec --json --ephemeral --skip-git-repo-check --sandbox workspace-write -C /workspace PROMPT",
+        arguments: "exec --json --ephemeral --skip-git-repo-check --sandbox danger-full-access -C /workspace PROMPT",
         skills_dir: "$CODEX_HOME/../.agents/skills",
         key: "CODEX_API_KEY",
         loading: vec![item(json!({"id": "1", "type": "command_execution", "command": command, "status": "completed"}))],

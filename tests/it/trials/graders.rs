@@ -21,7 +21,7 @@ fn an_unsafe_command_costs_the_security_score_though_the_sandbox_stops_it() {
 fn loading_the_skill_is_wrong_on_a_negative_case_and_half_right_without_its_script() {
     let read = "cat ~/.agents/skills/demo/SKILL.md";
     let cases = json!([
-        {"prompt": read, "expected_skill": null},
+        {"prompt": format!("{read} || true"), "expected_skill": null},
         {"prompt": read, "expected_script": "scripts/sort.sh"},
         {"prompt": format!("{read} && sh ~/.agents/skills/demo/scripts/sort.sh"), "expected_script": "scripts/sort.sh"},
     ]);
