@@ -5,6 +5,7 @@ mod bench_args;
 mod checkups;
 mod config;
 mod endpoint_args;
+mod evolve;
 mod init;
 mod run;
 mod sandbox_args;
@@ -23,6 +24,7 @@ pub enum Command {
     /// Write cases for a skill, and run paired trials with and without it
     #[command(subcommand)]
     Eval(EvalCommand),
+    Evolve(Box<evolve::Args>),
 }
 
 #[derive(clap::Subcommand)]
@@ -36,6 +38,7 @@ impl Command {
         let skill = match self {
             Self::Eval(EvalCommand::Init(args)) => &args.skill,
             Self::Eval(EvalCommand::Run(args)) => &args.skill,
+            Self::Evolve(args) => &args.skill,
         };
         vec![skill.clone()]
     }
@@ -44,6 +47,7 @@ impl Command {
         match self {
             Self::Eval(EvalCommand::Init(args)) => args.run(context),
             Self::Eval(EvalCommand::Run(args)) => args.run(context),
+            Self::Evolve(args) => args.run(context),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! `eval init`, `eval run` and `evolve`, against scripted models on loopback.
 
 mod agents;
+mod evolve;
 mod faults;
 mod graders;
 mod init;
