@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 
 use crate::disk::read_limited;
@@ -17,6 +19,13 @@ const LARGEST_FILE: u64 = 256 << 20;
 const REQUEST_BYTES: std::ops::RangeInclusive<usize> = 16..=4000;
 /// Each costs a call to the model.
 const MOST_REQUESTS: usize = 100;
+
+/// A password can be plain words, which no mask finds the end of, so such a request is dropped whole.
+static TELLS_A_SECRET: LazyLock<Regex> = LazyLock::new(|| {
+    let label = r"pass(?:word|wd|phrase)|secret|token|(?:api|access)[ _-]?key";
+    Regex::new(&format!(r#"(?i)(?:{label})\w*["']?(?:\s*[:=]|\s+is\s)|--(?:{label})|PRIVATE KEY-"#))
+        .expect("a fixed pattern")
+});
 
 /// The requests in the session logs under `paths` that share most words with the skill's description.
 pub fn past_requests(paths: &[PathBuf], skill: &SkillText, observer: &dyn Observer) -> Result<Vec<String>> {
@@ -39,7 +48,7 @@ pub fn past_requests(paths: &[PathBuf], skill: &SkillText, observer: &dyn Observ
     let is_task = |request: &&str| {
         REQUEST_BYTES.contains(&request.len())
             && !request.starts_with(['<', '/'])
-            && !request.contains("PRIVATE KEY")
+            && !TELLS_A_SECRET.is_match(request)
     };
     let mut ranked: Vec<(usize, String)> = (requests.iter().map(|request| request.trim()).filter(is_task))
         .map(|request| (long_words(request).intersection(&topic).count(), redact(request).into_owned()))

@@ -181,7 +181,8 @@ fn cases_come_from_a_golden_file_the_model_and_past_sessions_without_their_secre
     let golden = ["One.", "Two.", " two"]
         .map(|task| json!({"task_input": task, "expected_behavior": "green"}).to_string());
     let said = [
-        "Sort the table in /home/someone/a.csv, password=opensesame",
+        "Sort the table in /home/someone/a.csv, signed q7Zx92LmP4vT8kRw31Nb",
+        "Sort the rows of the table; the password is open sesame",
         "Who leads the tennis table?",
         "What will the weather be?",
     ];
@@ -199,7 +200,7 @@ fn cases_come_from_a_golden_file_the_model_and_past_sessions_without_their_secre
     all.sort();
     assert_eq!(all, ["1", "2", "generated-implicit-1", "past-1"]);
     let sent: String = chats(&server).iter().map(|chat| chat.0.to_string()).collect();
-    for private in ["opensesame", "someone", "weather"] {
+    for private in ["sesame", "P4vT8kRw31Nb", "someone", "weather"] {
         assert!(!sent.contains(private) && !is_on_disk(&workspace, private), "{private}");
     }
     assert_eq!(split(&["--fresh"]), first);
