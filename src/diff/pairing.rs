@@ -8,6 +8,9 @@ use foldhash::quality::FixedState;
 use crate::model::{Change, FindingRow, Result, Severity, SkillRow, Verdict, row};
 use crate::store::Run;
 
+/// Keeps the pairing of a thousand moved copies linear.
+const MOST_CANDIDATES: usize = 16;
+
 row! {
     struct Identity {
         skill_id: String,
@@ -80,10 +83,10 @@ pub fn pair(
         }
     }
     let mut moves = Moves { removed: unmatched.into_values().collect(), added, pairs };
-    moves.join(|skill| (skill.digest.clone(), skill.source.clone(), skill.folder().to_owned()), usize::MAX);
-    moves.join(|skill| skill.digest.clone(), usize::MAX);
-    // Moving a skill while editing it must not hide a rug pull. With two candidates it would be a guess.
-    moves.join(|skill| (skill.source.clone(), skill.folder().to_owned(), skill.name.clone()), 1);
+    moves.join(|skill| (skill.digest.clone(), skill.source.clone(), skill.folder().to_owned()));
+    moves.join(|skill| skill.digest.clone());
+    // Moving a skill while editing it must not hide a rug pull.
+    moves.join(|skill| (skill.source.clone(), skill.folder().to_owned(), skill.name.clone()));
 
     let Moves { removed, added, mut pairs } = moves;
     pairs.extend(removed.into_iter().map(|old| Pair::new(Change::Removed, Some(old), None)));
@@ -110,8 +113,8 @@ struct Moves {
 }
 
 impl Moves {
-    /// Pairs removed with added skills that share a key, where neither side has more than `most`.
-    fn join<K: Ord>(&mut self, key: impl Fn(&Identity) -> K, most: usize) {
+    /// Pairs removed with added skills that share a key, the most alike ids first.
+    fn join<K: Ord>(&mut self, key: impl Fn(&Identity) -> K) {
         let mut groups = BTreeMap::<K, (Vec<Identity>, Vec<Identity>)>::new();
         for old in self.removed.drain(..) {
             groups.entry(key(&old)).or_default().0.push(old);
@@ -120,11 +123,22 @@ impl Moves {
             groups.entry(key(&new)).or_default().1.push(new);
         }
         for (mut olds, mut news) in groups.into_values() {
-            let count = if olds.len().max(news.len()) <= most { olds.len().min(news.len()) } else { 0 };
-            self.removed.extend(olds.split_off(count));
-            self.added.extend(news.split_off(count));
-            let moved = olds.into_iter().zip(news);
-            self.pairs.extend(moved.map(|(old, new)| Pair::new(Change::Moved, Some(old), Some(new))));
+            while let Some((old, new)) = closest(&olds, &news) {
+                self.pairs.push(Pair::new(Change::Moved, Some(olds.remove(old)), Some(news.remove(new))));
+            }
+            self.removed.extend(olds);
+            self.added.extend(news);
         }
     }
+}
+
+/// The two whose ids share the longest start and end, among the last few of each list.
+fn closest(olds: &[Identity], news: &[Identity]) -> Option<(usize, usize)> {
+    let last_few = |skills: &[Identity]| skills.len().saturating_sub(MOST_CANDIDATES)..skills.len();
+    let candidates = last_few(olds).flat_map(|old| last_few(news).map(move |new| (old, new)));
+    candidates.max_by_key(|&(old, new)| {
+        let (old, new) = (olds[old].skill_id.bytes(), news[new].skill_id.bytes());
+        let start = old.clone().zip(new.clone()).take_while(|(a, b)| a == b).count();
+        start + old.rev().zip(new.rev()).take_while(|(a, b)| a == b).count()
+    })
 }

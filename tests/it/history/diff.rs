@@ -103,6 +103,16 @@ fn neither_a_move_nor_a_nested_skill_hides_a_rug_pull() {
 }
 
 #[test]
+fn copies_that_move_together_keep_their_own_pairs() {
+    let w = scanned(&["old-blue/demo", "old/demo"]);
+    rename(&w, "r/old", "r/new");
+    rename(&w, "r/old-blue", "r/a-new-blue");
+    let diff = rescan(w.skill("r/new/demo", STEALS).skill("r/a-new-blue/demo", "Edited."));
+    assert_eq!(changes(&diff), ["r/a-new-blue/demo moved", "r/new/demo moved!"]);
+    assert_eq!(diff["changes"][0]["previous_skill_id"], "r/old/demo");
+}
+
+#[test]
 fn a_finding_that_only_shifts_is_neither_new_nor_fixed() {
     let w = Workspace::new();
     w.skill("r/fixed", PIPES).skill("r/shifted", PIPES).json(&["scan", "r"]);
