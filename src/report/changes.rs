@@ -112,7 +112,8 @@ fn section(out: &mut String, title: &str, changes: &[&SkillChange], all: bool) {
     let shown = if all { changes } else { &changes[..changes.len().min(MOST_SKILLS)] };
     let cells = |SkillChange { row, .. }: &&SkillChange| {
         let verdict = if row.change == Change::Removed { row.verdict_before } else { row.verdict_after };
-        let detail = Some(detail(row)).filter(|text| !text.is_empty()).map(|text| Cell::text(text).styled(DIM));
+        let detail =
+            Some(detail(row)).filter(|text| !text.is_empty()).map(|text| Cell::text(text).styled(DIM));
         [Cell::verdict(verdict), Cell::text(&row.skill_id)].into_iter().chain(detail).collect()
     };
     let table = columns(&shown.iter().map(cells).collect::<Vec<_>>());

@@ -98,7 +98,7 @@ impl Trend {
             (most > 0 || verdict != NOT_JUDGED).then_some(Series { verdict, now, since_last, bars })
         });
         let day = |point: Option<&(jiff::Timestamp, Counts)>| {
-            point.map(|(time, _)| time.strftime("%b %-d").to_string()).unwrap_or_default()
+            point.map(|(time, _)| time.strftime("%b %-d, %H:%M").to_string()).unwrap_or_default()
         };
         Ok(Self {
             series: series.collect(),

@@ -167,6 +167,21 @@ fn only_shared_sources_are_compared_and_none_is_not_a_pass() {
 }
 
 #[test]
+fn a_stale_source_loses_no_skill_and_is_not_a_pass() {
+    let w = Workspace::new();
+    w.skill("r/demo", "Sort.").write("catalog.toml", "[[sources]]\nname = \"r\"\npath = \"r\"\n");
+    w.json(&["sync"]);
+    w.json(&["scan"]);
+    rename(&w, "r", "unmounted");
+    w.run(&["sync"]).says("stale");
+    w.json(&["scan"]);
+    let diff = w.run(&["diff", "--fail-on", "rug-pull", "--format", "json"]).exits(3).json();
+    assert_eq!((changes(&diff), &diff["stale_sources"]), (vec![], &json!(["r"])));
+    w.json(&["report"]);
+    assert!(w.read("catalog-store/report.html").contains("r is stale"));
+}
+
+#[test]
 fn the_alarm_is_about_new_skills_only() {
     let w = Workspace::new();
     w.skill("r/known", STEALS).skill("r/first", &prose("first")).json(&["scan", "r"]);
