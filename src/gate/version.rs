@@ -2,13 +2,11 @@
 //! called `candidate` would otherwise be invalid for that alone.
 
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-
-use tempfile::TempDir;
 
 use super::Kind;
 use crate::disk::{confined_relative, read_limited};
+use crate::eval::{Scratch, copy_tree};
 use crate::model::{AtPath, Error, Result, SkillReport};
 use crate::scan::Scanner;
 use crate::skill::{FrontMatter, body_of};
@@ -16,7 +14,6 @@ use crate::text::decode;
 
 const SKILL_MD: &str = "SKILL.md";
 const LARGEST_TEXT: u64 = 16 << 20;
-const LARGEST_FOLDER: u64 = 512 << 20;
 const LONGEST_FOLDER_NAME: usize = 200;
 /// A description is scanned as the body of a skill with this front matter.
 pub const WRAPPER: &str = "---\nname: description\ndescription: The description of a tool.\n---\n";
@@ -57,7 +54,7 @@ pub struct Version {
     /// The skill, then those nested in it.
     pub reports: Vec<SkillReport>,
     kind: Kind,
-    _scratch: TempDir,
+    _scratch: Scratch,
 }
 
 impl Version {
@@ -71,7 +68,7 @@ impl Version {
         };
         let bytes = read_limited(&file, LARGEST_TEXT).at_input(&file)?;
         let text = decode(&bytes);
-        let scratch = tempfile::tempdir().at(&std::env::temp_dir())?;
+        let scratch = Scratch::new("catalog-gate-")?;
         let front_matter = FrontMatter::parse(if kind == Kind::Skill { &text } else { "" });
         let name = front_matter.text("name");
         let dir = scratch.path().join(folder_name(name.as_deref()));
@@ -80,7 +77,7 @@ impl Version {
             let is_in_folder = is_folder || is_skill_md(&file);
             let own_folder = file.parent().map(|dir| Path::new(".").join(dir)).filter(|_| is_in_folder);
             match own_folder.as_deref().or(over.map(|over| over.copy.as_path())) {
-                Some(folder) => copy_folder(folder, &dir, scratch.path(), &mut { LARGEST_FOLDER })?,
+                Some(folder) => copy_skill(folder, &dir, &scratch)?,
                 None => fs::create_dir(&dir).at(&dir)?,
             }
             // Removed first, so that nothing is written through a link.
@@ -130,24 +127,8 @@ fn folder_name(name: Option<&str>) -> &str {
     name.filter(is_plain).unwrap_or("description")
 }
 
-/// Links stay links, so that the scan judges them. `scratch` is left out should it lie inside.
-fn copy_folder(from: &Path, to: &Path, scratch: &Path, bytes_left: &mut u64) -> Result<()> {
-    fs::create_dir(to).at(to)?;
-    for entry in fs::read_dir(from).at_input(from)? {
-        let entry = entry.at_input(from)?;
-        let (path, target) = (entry.path(), to.join(entry.file_name()));
-        let metadata = entry.metadata().at_input(&path)?;
-        *bytes_left =
-            bytes_left.checked_sub(metadata.len()).ok_or("the skill is over 512 MiB").at_input(&path)?;
-        if metadata.is_symlink() {
-            symlink(fs::read_link(&path).at_input(&path)?, &target).at(&target)?;
-        } else if metadata.is_file() {
-            fs::copy(&path, &target).at_input(&path)?;
-        } else if !metadata.is_dir() {
-            return Err("not a regular file").at_input(&path);
-        } else if Some(entry.file_name().as_os_str()) != scratch.file_name() {
-            copy_folder(&path, &target, scratch, bytes_left)?;
-        }
-    }
-    Ok(())
+/// Leaves out the scratch folder, should it lie inside.
+fn copy_skill(from: &Path, to: &Path, scratch: &Scratch) -> Result<()> {
+    let scratch_name = scratch.path().file_name().and_then(|name| name.to_str());
+    copy_tree(&from.canonicalize().at_input(from)?, to, scratch_name.as_slice())
 }
