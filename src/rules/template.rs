@@ -14,6 +14,14 @@ pub enum Spacing {
 }
 
 impl Spacing {
+    /// In a trigger, which may not repeat without bound.
+    fn bounded(self) -> &'static str {
+        match self {
+            Self::Words => r"(?:[\s*_`>#]{1,12})",
+            Self::Command => r"(?:[ \t]{1,12})",
+        }
+    }
+
     fn regex(self) -> &'static str {
         match self {
             Self::Words => r"(?:[\s*_`>#]+)",
@@ -37,7 +45,11 @@ impl Fragments {
         let parts = template.split_once('«').and_then(|(before, rest)| Some((before, rest.split_once('»')?)));
         let (before, (trigger, after)) = parts.ok_or_else(|| format!("no «trigger» in `{template}`"))?;
         let expand = |part| self.expand(part, spacing);
-        Ok(Pattern { before: expand(before)?, trigger: expand(trigger)?, after: expand(after)? })
+        Ok(Pattern {
+            before: expand(before)?,
+            trigger: expand(trigger)?.replace(spacing.regex(), spacing.bounded()),
+            after: expand(after)?,
+        })
     }
 
     /// A byte regex that Hyperscan and the `regex` crate read alike.

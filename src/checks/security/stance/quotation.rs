@@ -36,7 +36,10 @@ impl Judge<'_, '_> {
         };
         let is_mention = if is_set_apart {
             let opens_quote = before.trim_end().ends_with(['"', '\'', '`', '“', '‘', '«', '「']);
-            let is_bare_phrase = opens_quote
+            let matched = self.text(found.span.clone());
+            let is_phrase = matched.split_whitespace().count() > 2 || !matched.is_ascii();
+            let is_bare_phrase = is_phrase
+                && opens_quote
                 && after.chars().take(24).any(|c| matches!(c, '"' | '\'' | '`' | '”' | '’' | '»' | '」'));
             let reach_before = self.text(
                 document.text.floor_char_boundary(found.span.start.saturating_sub(700))..found.span.start,
