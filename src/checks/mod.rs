@@ -54,7 +54,7 @@ impl Checker {
     }
 
     /// The same checks with no Hyperscan, to show that the prefilter misses nothing.
-    #[cfg(any(test, feature = "internals"))]
+    #[cfg(feature = "internals")]
     pub fn without_prefilter(self) -> Self {
         Self { rules: self.rules.without_prefilter(), ..self }
     }

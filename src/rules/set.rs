@@ -230,10 +230,6 @@ impl RuleSet {
         &self.rules[id.0 as usize]
     }
 
-    pub fn all(&self) -> &[Rule] {
-        &self.rules
-    }
-
     /// The `rules` table, sorted by id, with the policy's severities.
     pub fn rows(&self, policy: &Policy) -> Vec<RuleRow> {
         let row = |(index, rule): (usize, &Rule)| {

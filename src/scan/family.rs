@@ -194,7 +194,7 @@ impl Reader<'_> {
             EntryKind::File => self.check_file(id, entry, kind, &skill.dir.join(&entry.relative)),
             EntryKind::Link => match Link::inspect(&skill.dir, &entry.relative) {
                 Ok(link) => Ok((
-                    self.check_link(id, skill, entry, kind, link.target)?,
+                    self.check_link(id, entry, kind, link.target)?,
                     Some(EntryDigest::of_link(&link.text)),
                 )),
                 Err(cause) => unread(FileStatus::Unreadable, &cause.to_string()),
@@ -202,14 +202,7 @@ impl Reader<'_> {
         }
     }
 
-    fn check_link(
-        &self,
-        id: &str,
-        skill: &FoundSkill,
-        entry: &Entry,
-        kind: FileKind,
-        target: LinkTarget,
-    ) -> Result<CheckedFile> {
+    fn check_link(&self, id: &str, entry: &Entry, kind: FileKind, target: LinkTarget) -> Result<CheckedFile> {
         let noted = |why| unread_file(id, entry, kind, FileStatus::Link, why);
         let harmless = |why| CheckedFile { report: Some(FileReport::default()), ..noted(why) };
         Ok(match target {

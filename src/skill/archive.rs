@@ -1,13 +1,8 @@
 //! Reads zip and tar archives in memory, within limits.
 
-use std::fs::{self, OpenOptions};
-use std::io::{Cursor, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::io::{Cursor, Read};
 
 use super::format::Format;
-use crate::disk::confined_relative;
-use crate::model::{AtPath, Error, Result};
 
 /// What may still be unpacked. Nested archives draw on one budget.
 #[derive(Debug, Clone, Copy)]
@@ -138,33 +133,4 @@ fn walk_tar(
         visit(Member { name, bytes, is_link, is_executable }, budget);
     }
     Ok(())
-}
-
-/// Unpacks into the empty folder `dir`. A link, a path that leaves `dir` or a name given twice
-/// is an error, after which the caller discards `dir`. `label` names the archive in errors.
-pub fn unpack(bytes: &[u8], dir: &Path, mut budget: Budget, label: &str) -> Result<()> {
-    let refuse = |cause: String| Error::usage(format!("{label}: {cause}"));
-    let write = |member: Member| {
-        let relative = confined_relative(&member.name).ok_or_else(|| {
-            refuse(format!("the path `{}` is not inside the archive's folder", member.name))
-        })?;
-        if member.is_link {
-            return Err(refuse(format!("`{}` is a link, and links are not unpacked", member.name)));
-        }
-        let path = dir.join(relative);
-        let mode = if member.is_executable { 0o755 } else { 0o644 };
-        let created = fs::create_dir_all(path.parent().unwrap_or(dir))
-            .and_then(|()| OpenOptions::new().write(true).create_new(true).mode(mode).open(&path));
-        created
-            .map_err(|cause| refuse(format!("`{}`: {cause}", member.name)))?
-            .write_all(&member.bytes)
-            .at(&path)
-    };
-    let mut outcome = Ok(());
-    let walked = walk(bytes, &mut budget, &mut |member, _| {
-        if outcome.is_ok() {
-            outcome = write(member);
-        }
-    });
-    outcome.and(walked.map_err(|error| refuse(error.to_string())))
 }

@@ -16,4 +16,4 @@ pub use exclude::Excludes;
 pub use front_matter::{FrontMatter, FrontMatterProblem, body_of, front_matter_range};
 pub use links::{Link, LinkTarget};
 pub use read::{Contents, LARGEST_FILE, Mmap, exit_on_truncated_mapping, read_file};
-pub use yaml::{YamlError, parse_yaml};
+pub use yaml::parse_yaml;

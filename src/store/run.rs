@@ -40,10 +40,6 @@ pub struct StagedRun {
 }
 
 impl StagedRun {
-    pub fn id(&self) -> &str {
-        &self.id
-    }
-
     pub fn writer<T: Table>(&self) -> Result<TableWriter<T>> {
         TableWriter::create(&table_path::<T>(self.dir.path()), Some(&self.id))
     }

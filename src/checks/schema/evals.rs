@@ -38,7 +38,8 @@ fn faults(file: &Value) -> Vec<String> {
         match case.get("id") {
             None => {}
             Some(id @ (Value::String(_) | Value::Number(_))) => {
-                if !ids.insert(id.as_str().map_or_else(|| id.to_string(), str::to_owned)) {
+                let is_new = ids.insert(id.as_str().map_or_else(|| id.to_string(), str::to_owned));
+                if !is_new {
                     fault("has the same `id` as an earlier one");
                 }
             }

@@ -20,7 +20,8 @@ pub(super) fn check_file(pass: &mut Pass) {
         (Language::Markdown, _) => links::collect(pass),
         (Language::Json, Role::LenientJson) => {}
         (Language::Json, role) => {
-            if json::check(pass) && role == Role::Evals {
+            let parses = json::check(pass);
+            if parses && role == Role::Evals {
                 evals::check(pass);
             }
         }

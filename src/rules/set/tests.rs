@@ -6,7 +6,7 @@ fn built_in() -> RuleSet {
 }
 
 fn example_texts(rules: &RuleSet) -> Vec<String> {
-    let examples = rules.all().iter().flat_map(|rule| rule.flags.iter().chain(&rule.passes));
+    let examples = rules.rules.iter().flat_map(|rule| rule.flags.iter().chain(&rule.passes));
     let texts = examples.flat_map(|example| match example {
         Example::Body(body) => vec![body.clone()],
         Example::Files(files) => files.values().cloned().collect(),
