@@ -77,17 +77,8 @@ pub(super) fn sync(mirror: &Mirror, registry: &Registry) -> Result<Listing> {
 
     // The downloads may have found more shared slugs.
     let mut kept: Vec<String> = slugs.keys().filter(|slug| is_sole(slug)).cloned().collect();
-    let mut owned = Vec::new();
-    for (slug, skills) in slugs.iter().filter(|(slug, _)| !is_sole(slug)) {
-        match hub.owners(slug, skills.len()) {
-            Ok(owners) => owned.extend(owners.into_iter().map(|owner| hub.entry(skills, Some(owner)))),
-            Err(error) => {
-                kept.extend(mirror.fail_group(slug, error, |path| path.rsplit('/').next() == Some(slug)))
-            }
-        }
-    }
-    mirror.update(&owned, |entry, dir| hub.fetch(entry, dir));
-    mirror.keep_only(kept.iter().chain(owned.iter().map(|entry| &entry.path)).map(String::as_str))?;
+    kept.extend(hub.sync_shared(slugs.iter().filter(|(slug, _)| !is_sole(slug))));
+    mirror.keep_only(kept.iter().map(String::as_str))?;
     hub.web.tidy();
     Ok(Listing { entries: slugs.values().map(Vec::len).sum(), revision: None })
 }
@@ -125,6 +116,32 @@ fn owners_in(error: &HttpError, slug: &str) -> BTreeSet<String> {
 }
 
 impl Hub<'_> {
+    /// Mirrors each owner's skill, and gives the paths to keep. Until every owner of a slug has been
+    /// had, what was held under that slug stays: nothing says that it was removed.
+    fn sync_shared<'s>(&self, slugs: impl Iterator<Item = (&'s String, &'s Vec<Listed>)>) -> Vec<String> {
+        let (mut entries, mut unsettled) = (Vec::new(), BTreeSet::new());
+        for (slug, skills) in slugs {
+            let owners =
+                self.owners(slug).inspect_err(|error| self.mirror.fail(slug, error)).unwrap_or_default();
+            if (1..skills.len()).contains(&owners.len()) {
+                self.mirror
+                    .withhold(slug, format!("{} of its {} owners are named", owners.len(), skills.len()));
+            }
+            unsettled.extend((owners.len() < skills.len()).then_some(slug.as_str()));
+            entries.extend(owners.into_iter().map(|owner| self.entry(skills, Some(owner))));
+        }
+        self.mirror.update(&entries, |entry, dir| self.fetch(entry, dir));
+        let held: BTreeSet<String> = self.mirror.held_paths().into_iter().collect();
+        unsettled.extend(
+            entries.iter().filter(|entry| !held.contains(&entry.path)).map(|entry| entry.detail.slug),
+        );
+        let owned: BTreeSet<String> = entries.into_iter().map(|entry| entry.path).collect();
+        let is_in_doubt = |path: &str| {
+            !owned.contains(path) && path.rsplit('/').next().is_some_and(|slug| unsettled.contains(slug))
+        };
+        self.mirror.keep_as_stale(is_in_doubt).into_iter().chain(owned).collect()
+    }
+
     /// `skills` share one slug. With several, nothing says whose version or count is whose.
     fn entry<'s>(&self, skills: &'s [Listed], owner: Option<String>) -> Entry<Wanted<'s>> {
         let slug = skills[0].slug.as_str();
@@ -155,7 +172,7 @@ impl Hub<'_> {
         }
     }
 
-    fn owners(&self, slug: &str, listed: usize) -> Result<BTreeSet<String>> {
+    fn owners(&self, slug: &str) -> Result<BTreeSet<String>> {
         let mut owners = match self
             .web
             .get(&self.web.route(&["api", "v1", "skills", slug], &[]), LARGEST_LISTING)
@@ -179,9 +196,6 @@ impl Hub<'_> {
         }
         if owners.is_empty() || !owners.iter().all(|owner| is_plain_name(owner)) {
             return Err(Error::usage("the slug has several owners, and the registry does not name them"));
-        }
-        if owners.len() < listed {
-            self.mirror.withhold(slug, format!("{} of its {listed} owners are named", owners.len()));
         }
         Ok(owners)
     }

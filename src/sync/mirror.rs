@@ -224,14 +224,8 @@ impl<'a> Mirror<'a> {
         locked(&self.tally).failed.push((path.into(), cause.to_string()));
     }
 
-    /// Fails something that stands for several entries, and gives those that are held.
-    pub(super) fn fail_group(
-        &self,
-        label: &str,
-        cause: Error,
-        is_member: impl Fn(&str) -> bool,
-    ) -> Vec<String> {
-        self.fail(label, cause);
+    /// Marks the held entries that a failure left in doubt, and gives their paths.
+    pub(super) fn keep_as_stale(&self, is_member: impl Fn(&str) -> bool) -> Vec<String> {
         let members: Vec<String> = self.held_paths().into_iter().filter(|path| is_member(path)).collect();
         members.iter().for_each(|path| self.mark_stale(path));
         members

@@ -77,7 +77,10 @@ fn sync_site(
     site.ok_or_else(|| Error::usage("neither a GitHub repository nor a host"))
         .and_then(|site| well_known::sync_site(mirror, web, &site, &prefix, count))
         .map(Vec::from_iter)
-        .unwrap_or_else(|error| mirror.fail_group(host, error, |path| path.starts_with(&prefix)))
+        .unwrap_or_else(|error| {
+            mirror.fail(host, error);
+            mirror.keep_as_stale(|path| path.starts_with(&prefix))
+        })
 }
 
 fn fetch_repository(mirror: &Mirror, entry: &Entry<String>, dir: &Path) -> Result<Got> {

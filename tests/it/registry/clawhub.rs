@@ -77,6 +77,20 @@ fn a_shared_slug_is_mirrored_for_each_owner() {
 }
 
 #[test]
+fn a_skill_is_not_removed_when_a_second_owner_takes_its_slug_and_downloads_fail() {
+    let (work, hub) = start();
+    let item = hub.claw("pdf", "1.0.0", "Sort.");
+    hub.claw_pages(&[std::slice::from_ref(&item)]);
+    sync(&work, 0);
+    hub.claw_pages(&[&[item, json!({"slug": "pdf", "updatedAt": 9})]]);
+    let matches = ["ann", "bo"].map(|owner| json!({"ownerHandle": owner, "slug": "pdf"}));
+    hub.set("/api/v1/skills/pdf", Response::new(409, json!({ "matches": matches }).to_string()));
+    hub.set("/api/v1/download", Response::new(500, ""));
+    sync(&work, 3);
+    assert_eq!(scanned(&work, "skill_id, stale"), json!([["hub/pdf", true]]));
+}
+
+#[test]
 fn a_skill_kept_on_github_is_cut_from_one_archive_and_checked() {
     let (work, hub) = start();
     let (good, bad) = (skill_md("good", "Sort."), skill_md("bad", "Sort."));
