@@ -45,7 +45,9 @@ def positive(text: str) -> int:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="*", metavar="[NAME=]PATH", help="default: the mirror")
-    parser.add_argument("--store", type=Path, default=Path("catalog-store"), help="the merged store")
+    parser.add_argument(
+        "--store", type=Path, default=Path("catalog-store"), help="the merged store"
+    )
     parser.add_argument("--work", type=Path, help="the shards' stores (default: STORE-shards)")
     parser.add_argument("--shards", type=positive, default=8)
     parser.add_argument("--scheduler", help="a Dask scheduler (default: a cluster on loopback)")
@@ -65,14 +67,14 @@ def parse_arguments() -> argparse.Namespace:
 
 def connect(stack: ExitStack, scheduler: str | None, workers: int) -> Client:
     if scheduler is None:
-        cluster = LocalCluster(
+        cluster = LocalCluster(  # type: ignore[no-untyped-call]
             n_workers=workers,
             threads_per_worker=1,
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",
         )
         scheduler = stack.enter_context(cluster).scheduler_address
-    client: Client = stack.enter_context(Client(scheduler))
+    client: Client = stack.enter_context(Client(scheduler))  # type: ignore[no-untyped-call]
     return client
 
 
@@ -81,7 +83,7 @@ def scan_all(client: Client, commands: list[list[str]], retries: int) -> int:
         client.submit(scan_shard, command, os.getcwd(), pure=False, retries=retries): index
         for index, command in enumerate(commands, start=1)
     }
-    for future in as_completed(futures):
+    for future in as_completed(futures):  # type: ignore[no-untyped-call]
         shard = f"shard {futures[future]}/{len(commands)}"
         try:
             refusal = future.result()
