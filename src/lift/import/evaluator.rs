@@ -21,6 +21,9 @@ pub const FORM: &str = "skillevaluator";
 pub const ARMS: [&str; 2] = ["without-skill", "with-skill"];
 pub const TRIALS: &str = "trials";
 
+/// A row of a trial, and whether it speaks for the whole trial and not for one step.
+type Step = (bool, Trial);
+
 /// Null if the file is absent or unreadable: these only add detail.
 fn optional_json(path: &Path) -> Value {
     Document::read(path).map(|document| document.value).unwrap_or_default()
@@ -72,7 +75,7 @@ fn read_arm(dir: &Path, model: &mut Option<String>, observer: &dyn Observer) -> 
         .map(|entry| entry.path())
         .collect();
     folders.sort();
-    let mut steps: BTreeMap<(Option<u64>, String), Vec<(bool, Trial)>> = BTreeMap::new();
+    let mut steps: BTreeMap<(Option<u64>, String), Vec<Step>> = BTreeMap::new();
     for folder in &folders {
         let name = folder_name(folder).unwrap_or_default();
         let (reward, scores) = read_reward(&folder.join("reward.json")).unwrap_or_else(|error| {
@@ -129,7 +132,7 @@ fn costs(folder: &Path) -> Trial {
 }
 
 /// The steps of a multi-step trial count once: by the row for the whole trial, else by their mean.
-fn join_steps(mut steps: Vec<(bool, Trial)>) -> Trial {
+fn join_steps(mut steps: Vec<Step>) -> Trial {
     if let Some(whole) = steps.iter().position(|(is_whole, _)| *is_whole) {
         return steps.swap_remove(whole).1;
     }
