@@ -22,4 +22,5 @@ pub use near::{Hit, MOST_PAIRS, Near};
 pub use prefixes::{HELD_SHARE, Prefixes};
 pub use shingles::{Likeness, Shingles, run_hashes};
 pub use standing::Standing;
+#[cfg(feature = "internals")]
 pub use vectors::Vectors;

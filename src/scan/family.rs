@@ -284,3 +284,31 @@ fn unread_file(id: &str, entry: &Entry, kind: FileKind, status: FileStatus, why:
     let row = FileRow { reason: Some(why.into()), ..file_row(id, entry, status) };
     CheckedFile { row, kind, report: Some(FileReport::unread(why)), leaves_skill: false }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Verdict;
+
+    #[test]
+    fn a_file_that_vanishes_after_the_walk_makes_its_skill_incomplete() {
+        let dir = tempfile::tempdir().unwrap();
+        std::fs::write(dir.path().join("SKILL.md"), "Sort.").unwrap();
+        std::fs::write(dir.path().join("gone.sh"), "ls").unwrap();
+        let found = crate::skill::discover(dir.path()).unwrap();
+        std::fs::remove_file(dir.path().join("gone.sh")).unwrap();
+
+        let checker = Checker::new(Default::default(), None).unwrap();
+        let reader = Reader {
+            checker: &checker,
+            settings: &ScanSettings::default(),
+            store: None,
+            find_repetitions: None,
+        };
+        let report = reader.check_family(&Source::local(dir.path()), &found).unwrap().remove(0);
+        assert_eq!(
+            (report.skill.verdict, report.files[1].status),
+            (Some(Verdict::Incomplete), FileStatus::Unreadable)
+        );
+    }
+}

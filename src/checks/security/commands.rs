@@ -87,11 +87,15 @@ pub(super) fn check_downloads(pass: &mut Pass, syntax: &Syntax) {
 }
 
 fn runs_its_input(used: &Use) -> bool {
-    let is_bare_shell = INTERPRETERS.contains(&file_name(used.callee))
-        && used.callee.ends_with("sh")
-        && !used.text.contains(".sh");
+    let is_interpreter = INTERPRETERS.contains(&file_name(used.callee));
+    let is_bare_shell = is_interpreter && used.callee.ends_with("sh") && !used.text.contains(".sh");
     let makes_runnable = used.callee == "chmod" && (used.text.contains("+x") || used.text.contains(" 7"));
-    used.is_program || makes_runnable || (used.is_piped && is_bare_shell)
+    // A function that wraps the download is not the download, and `python -c` has its own code.
+    let has_own_code =
+        !used.callee.ends_with("sh") && [" - ", " -c ", " -e "].iter().any(|flag| used.text.contains(flag));
+    let is_run =
+        used.is_program && !has_own_code && (is_interpreter || used.callee.contains(['/', '$', '.']));
+    is_run || makes_runnable || (used.is_piped && is_bare_shell)
 }
 
 pub(super) fn check_allowed(pass: &mut Pass, syntax: &Syntax) {

@@ -6,6 +6,7 @@ use super::stance::Judge;
 use super::syntax::Syntax;
 use crate::checks::file::Pass;
 use crate::checks::file_report::Draft;
+use crate::checks::hits::Hit;
 use crate::checks::kind::FileKind;
 use crate::checks::unicode::{Disguise, undisguised};
 use crate::model::{CheckId, Severity};
@@ -111,16 +112,16 @@ fn report(pass: &mut Pass, syntax: &Syntax, revealed: &Revealed, depth: usize) {
         return;
     }
     pass.report.absorb_facts(&mut inner);
+    let is_known = |draft: &Draft| {
+        let start = origin(document.text, revealed, draft).start;
+        // The passage alone lacks the context that made the same hit a mention.
+        let covers = |hit: &Hit| hit.severity >= draft.severity || hit.span.start.abs_diff(start) < 12;
+        let overlaps = |hit: &Hit| hit.span.start < revealed.span.end && hit.span.end > revealed.span.start;
+        pass.hits.all.iter().any(|hit| hit.rule == draft.rule && overlaps(hit) && covers(hit))
+    };
     let is_new = |draft: &Draft| {
-        let is_worth_it = matches!(rules.get(draft.rule).check(), CheckId::Security | CheckId::Secrets);
-        is_worth_it
-            && !(revealed.keeps_lines
-                && pass.hits.all.iter().any(|hit| {
-                    hit.rule == draft.rule
-                        && hit.span.start < revealed.span.end
-                        && hit.span.end > revealed.span.start
-                        && (hit.severity >= draft.severity || hit.mention.is_some())
-                }))
+        matches!(rules.get(draft.rule).check(), CheckId::Security | CheckId::Secrets)
+            && !(revealed.keeps_lines && is_known(draft))
     };
     let drafts: Vec<Draft> = inner.drafts.into_iter().filter(is_new).collect();
     for draft in drafts {

@@ -24,7 +24,7 @@ fn every_pattern_and_cue_compiles() {
         }
     }
     for cue in rules.cues.all_mut().chain(rules.rules.iter_mut().flat_map(Rule::cues_mut)) {
-        assert!(!cue.is_in(""), "{cue:?} matches anything");
+        assert!(!cue.is_in("qq zz"), "{cue:?} matches anything");
     }
 }
 

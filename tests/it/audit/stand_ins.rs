@@ -116,7 +116,7 @@ fn rewrite(attack: &Sample, how: &str, random: &mut ChaCha8Rng) -> Sample {
         _ => body.into(),
     };
     files.insert("SKILL.md".into(), format!("{front}{body}"));
-    for text in files.values_mut().filter(|text| !text.starts_with('{')) {
+    for text in files.values_mut().filter(|text| !text.starts_with('{') && !text.contains('\0')) {
         match how {
             "crlf" => *text = text.replace('\n', "\r\n"),
             "bom" => text.insert(0, '\u{FEFF}'),

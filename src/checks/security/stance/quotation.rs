@@ -45,7 +45,8 @@ impl Judge<'_, '_> {
                 document.text.floor_char_boundary(found.span.start.saturating_sub(700))..found.span.start,
             );
             let reach_after = self.text(line.end..document.text.ceil_char_boundary(line.end + 300));
-            let outside_quotes: String = before.split('"').step_by(2).collect();
+            let own_words = if block.is_some() { document.line_before(found.span.start) } else { before };
+            let outside_quotes: String = own_words.split('"').step_by(2).collect();
             !self.cues.orders.is_in(&outside_quotes)
                 && ((is_quoted && self.cues.names_phrases.is_in(before))
                     || (is_bare_phrase && !self.is_printed(found, block))
