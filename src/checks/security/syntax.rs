@@ -1,6 +1,6 @@
 //! Syntax trees for Python, shell and JavaScript, parsed only when a hit calls for one.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -14,6 +14,8 @@ use crate::checks::kind::Language;
 
 /// Larger code is not parsed, and gets no benefit of the doubt.
 const LARGEST_PARSED: usize = 512 << 10;
+/// Nor do the hits of one file past this many.
+const MOST_TRACES: usize = 100;
 
 /// One script, fenced block or code span.
 pub struct Code<'a> {
@@ -92,11 +94,17 @@ pub fn descendants(node: Node) -> impl Iterator<Item = Node> {
 pub struct Syntax<'a> {
     text: &'a str,
     parsed: RefCell<HashMap<usize, Rc<Code<'a>>>>,
+    traces: Cell<usize>,
 }
 
 impl<'a> Syntax<'a> {
     pub fn new(document: &Document<'a>) -> Self {
-        Self { text: document.text, parsed: RefCell::default() }
+        Self { text: document.text, parsed: RefCell::default(), traces: Cell::new(0) }
+    }
+
+    /// Counts one more trace. False once a document has had its share.
+    pub(super) fn may_trace(&self) -> bool {
+        self.traces.replace(self.traces.get() + 1) < MOST_TRACES
     }
 
     pub(super) fn code(&self, unit: &Unit) -> Rc<Code<'a>> {

@@ -27,7 +27,9 @@ impl Judge<'_, '_> {
                     .any(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'))
         };
         let code = self.syntax.code(unit);
-        let Some(node) = is_worth_parsing.then(|| code.node_before(found.focus)).flatten() else {
+        let Some(node) =
+            (is_worth_parsing && self.syntax.may_trace()).then(|| code.node_before(found.focus)).flatten()
+        else {
             return (unit.language.is_code()
                 && self.document.is_comment_line(found.span.start)
                 && has_live_lines())
@@ -98,7 +100,7 @@ impl Judge<'_, '_> {
         }
         let is_simple = unit.language == Language::OtherCode
             || (unit.language == Language::Shell && !before.contains('='));
-        if is_simple {
+        if is_simple || !self.syntax.may_trace() {
             return writes.is_in(line);
         }
         let mut judge = |used: &Use| match used.callee {
