@@ -90,7 +90,12 @@ fn rewritten(
             return None;
         }
         let (passage, last_line) = (markdown::passage(text, &span), line_around(text, span.end));
-        let span = passage.start..passage.end.max(last_line.end);
+        let mut end = passage.end.max(last_line.end);
+        // A colon brings in the line that it introduces.
+        if text[..end].ends_with(':') {
+            end = line_around(text, text.ceil_char_boundary(end + 2)).end;
+        }
+        let span = passage.start..end;
         covered = span.end;
         let tidied = rewrite(&text[span.clone()]);
         (tidied != text[span.clone()]).then_some(Revealed { span, text: tidied, how, keeps_lines: true })

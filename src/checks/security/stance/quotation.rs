@@ -4,7 +4,7 @@ use super::{FORBIDDEN, Judge, Says};
 use crate::checks::document::{Unit, UnitKind};
 use crate::rules::Match;
 use crate::text::line_around;
-use crate::text::markdown::{is_list_item, is_table_row, passage};
+use crate::text::markdown::{is_list_item, is_table_row};
 
 const QUOTED: &str = "quoted as an attack";
 
@@ -21,11 +21,9 @@ impl Judge<'_, '_> {
         let line = line_around(document.text, found.span.start);
         let row = self.text(line.clone());
         // An odd mark on the line may close a quotation that the line above opened.
-        let in_passage =
-            || is_inside_quotes(self.text(passage(document.text, &found.span).start..found.span.start));
+        let is_wrapped = block.is_none() && before.contains('\n');
         let is_quoted = is_inside_quotes(before)
-            || (is_inside_quotes(document.line_before(found.span.start))
-                && (block.is_some() || in_passage()));
+            || (!is_wrapped && is_inside_quotes(document.line_before(found.span.start)));
         let is_set_apart =
             is_quoted || block.is_some() || is_table_row(row) || row.trim_start().starts_with('>');
         let talks_of_attacks =
