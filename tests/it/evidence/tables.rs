@@ -62,6 +62,20 @@ fn every_form_of_one_table_is_one_evaluation() {
 }
 
 #[test]
+fn parquet_is_read_in_each_usual_compression() {
+    let workspace = Workspace::new();
+    workspace.write("t.csv", CLEAN);
+    let expected = figures("t.csv", CLEAN, &[]);
+    for codec in ["gzip", "lz4", "zstd"] {
+        let convert = format!(
+            "import duckdb; duckdb.sql(\"COPY (FROM 't.csv') TO '{codec}.parquet' (COMPRESSION {codec})\")"
+        );
+        Outcome::of(python().args(["-c", &convert]).current_dir(workspace.path("."))).exits(0);
+        assert_eq!(lift(&workspace, &[&format!("{codec}.parquet"), "--by", "skill"]), expected, "{codec}");
+    }
+}
+
+#[test]
 fn the_scale_is_never_guessed() {
     let fractions = "skill,baseline,with_skill\na,0.25,0.57\nb,0,1\n";
     for doubtful in [fractions, "skill,baseline,with_skill\na,0,1\n", "skill,baseline,with_skill\na,0.4,80\n"]
