@@ -58,7 +58,7 @@ pub(super) fn load(named: Option<&Path>, checked: &[PathBuf], observer: &dyn Obs
     let mut here_is_checked = false;
     for path in checked {
         let Ok(mut real) = path.canonicalize() else { continue };
-        if real.file_name().is_some_and(|name| name.eq_ignore_ascii_case("skill.md")) {
+        if crate::skill::is_skill_md(&real) {
             real.pop();
         }
         here_is_checked |= here.starts_with(&real);

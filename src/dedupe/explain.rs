@@ -6,9 +6,8 @@ use super::tampering::copies;
 use super::{Party, Thresholds};
 use crate::index::{Embedder, cosine, embed_skill};
 use crate::model::{Explanation, FileRow, Result};
-use crate::text::redact;
+use crate::text::redacted_diff;
 
-/// After this the diff is still right, though perhaps not the shortest.
 const DIFF_TIME: Duration = Duration::from_secs(5);
 
 pub fn explain(
@@ -25,8 +24,6 @@ pub fn explain(
     let tampering = ways.into_iter().find(|(original, copy, likeness)| {
         copies(*likeness, thresholds.copy) && copy.tampers_with(*original)
     });
-    let (old, new) = (redact(&a.skill_md), redact(&b.skill_md));
-    let diff = similar::TextDiff::configure().timeout(DIFF_TIME).diff_lines(&*old, &*new);
     Ok(Explanation {
         skill_a: a.row.skill_id.clone(),
         skill_b: b.row.skill_id.clone(),
@@ -41,7 +38,7 @@ pub fn explain(
         only_in_a: files_where(a, b, |_, twin| twin.is_none()),
         only_in_b: files_where(b, a, |_, twin| twin.is_none()),
         changed_files: files_where(a, b, |file, twin| twin.is_some_and(|twin| twin.digest != file.digest)),
-        diff: diff.unified_diff().header(&a.row.skill_id, &b.row.skill_id).to_string(),
+        diff: redacted_diff([&a.skill_md, &b.skill_md], [&a.row.skill_id, &b.row.skill_id], 3, DIFF_TIME),
     })
 }
 

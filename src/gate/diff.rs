@@ -7,10 +7,9 @@ use super::Kind;
 use super::version::{Version, path_in};
 use crate::disk::read_limited;
 use crate::model::FileStatus;
-use crate::text::{Redacted, decode, inert_lines, looks_binary, redact};
+use crate::text::{Redacted, decode, inert_lines, looks_binary, redacted_diff};
 
 const LARGEST_FILE: u64 = 1 << 20;
-/// After this the diff is still right, though perhaps not the shortest.
 const DIFF_TIME: Duration = Duration::from_secs(2);
 
 pub fn diff(old: &Version, new: &Version, kind: Kind) -> String {
@@ -45,9 +44,6 @@ pub fn diff(old: &Version, new: &Version, kind: Kind) -> String {
 }
 
 fn of_texts(name: &str, before: &str, after: &str) -> String {
-    // Masked first: a key that spans lines would not be recognised with `+` before each.
-    let (before, after) = (redact(before), redact(after));
-    let lines = similar::TextDiff::configure().timeout(DIFF_TIME).diff_lines(&*before, &*after);
-    inert_lines(&lines.unified_diff().header(&format!("a/{name}"), &format!("b/{name}")).to_string())
-        .into_owned()
+    let (old_name, new_name) = (format!("a/{name}"), format!("b/{name}"));
+    inert_lines(&redacted_diff([before, after], [&old_name, &new_name], 3, DIFF_TIME)).into_owned()
 }

@@ -9,7 +9,7 @@ use crate::disk::{confined_relative, read_limited};
 use crate::eval::{Scratch, copy_tree};
 use crate::model::{AtPath, Error, Result, SkillReport};
 use crate::scan::Scanner;
-use crate::skill::{FrontMatter, body_of};
+use crate::skill::{FrontMatter, body_of, is_skill_md};
 use crate::text::decode;
 
 const SKILL_MD: &str = "SKILL.md";
@@ -109,10 +109,6 @@ impl Version {
 /// A file's path from the outer skill's folder.
 pub fn path_in(report: &SkillReport, file: &str) -> String {
     if report.skill.path == "." { file.into() } else { format!("{}/{file}", report.skill.path) }
-}
-
-fn is_skill_md(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_MD))
 }
 
 /// `SKILL.md` sorts before its other spellings.

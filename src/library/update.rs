@@ -1,6 +1,7 @@
 //! Fetching an installed skill again: what changed, and the same guard as at first.
 
 use std::path::Path;
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -12,7 +13,9 @@ use super::verify::Integrity;
 use super::{Arrival, Entry, Installer, Library, Outcome, Package};
 use crate::diff::compare_reports;
 use crate::model::{Error, Result, SkillChange};
-use crate::text::{decode, looks_binary, redact};
+use crate::text::{decode, looks_binary, redacted_diff};
+
+const DIFF_TIME: Duration = Duration::from_secs(2);
 
 const LONGEST_PATCH: usize = 200_000;
 
@@ -138,15 +141,8 @@ fn patch(before: &Path, after: &Path, files: &FileChanges) -> String {
             patch += &format!("Binary file {file} differs\n");
             continue;
         }
-        // Masked first: a key that spans lines would not be recognised with `+` before each.
-        let [old, new] = [old, new].map(|bytes| redact(&decode(&bytes)).into_owned());
-        let diff =
-            similar::TextDiff::configure().timeout(std::time::Duration::from_secs(2)).diff_lines(&old, &new);
-        patch += &diff
-            .unified_diff()
-            .context_radius(2)
-            .header(&format!("a/{file}"), &format!("b/{file}"))
-            .to_string();
+        let (old_name, new_name) = (format!("a/{file}"), format!("b/{file}"));
+        patch += &redacted_diff([&decode(&old), &decode(&new)], [&old_name, &new_name], 2, DIFF_TIME);
     }
     patch
 }

@@ -1,6 +1,6 @@
 //! The parallel walk that finds every skill under a root, and the files of each.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fmt::Write;
 use std::fs::{self, FileType};
 use std::path::{Path, PathBuf};
@@ -98,7 +98,7 @@ struct Found {
 
 impl Walk<'_> {
     pub fn discover(self, root: &Path) -> Result<Discovery> {
-        let root_is_skill_md = root.file_name().is_some_and(is_skill_md) && !root.is_dir();
+        let root_is_skill_md = is_skill_md(root) && !root.is_dir();
         let folder = if root_is_skill_md && root.exists() { root.with_file_name(".") } else { root.into() };
         let real = folder.canonicalize().at_input(root)?;
         fs::read_dir(&real).at_input(root)?;
@@ -219,8 +219,9 @@ fn entry_kind(kind: FileType) -> EntryKind {
     }
 }
 
-fn is_skill_md(name: &OsStr) -> bool {
-    name.eq_ignore_ascii_case("skill.md")
+/// Whether the last part of `path` is SKILL.md, in any letter case.
+pub fn is_skill_md(path: impl AsRef<Path>) -> bool {
+    path.as_ref().file_name().is_some_and(|name| name.eq_ignore_ascii_case("skill.md"))
 }
 
 /// Git's own test for a repository. A folder that only has the name is scanned.

@@ -11,7 +11,7 @@ mod read;
 mod yaml;
 
 pub use digest::{DigestBuilder, EntryDigest, folder_digest};
-pub use discover::{Discovery, Entry, EntryKind, FoundSkill, Walk, discover, portable_path};
+pub use discover::{Discovery, Entry, EntryKind, FoundSkill, Walk, discover, is_skill_md, portable_path};
 pub use exclude::Excludes;
 pub use front_matter::{FrontMatter, FrontMatterProblem, body_of, front_matter_range};
 pub use links::{Link, LinkTarget};

@@ -6,9 +6,10 @@ use std::sync::Mutex;
 
 use super::GitAddress;
 use super::mirror::{Entry, Listing, Mirror, WRITTEN, discard, locked};
-use super::tree::{TreeWriter, is_skill_md, write_error};
+use super::tree::{TreeWriter, write_error};
 use crate::model::{AtPath, Error, Observer, Origin, Result};
 use crate::net::git::{Commit, Object, ObjectKind, Reader};
+use crate::skill::is_skill_md;
 use crate::skill::portable_path;
 
 const OBJECTS: &str = "objects.git";

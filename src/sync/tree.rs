@@ -129,10 +129,6 @@ pub(super) fn unpack(
     Ok(())
 }
 
-pub(super) fn is_skill_md(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("skill.md"))
-}
-
 /// A download with no skill in it must not replace the last copy: that would read as a removal.
 pub(super) fn require_skill(dir: &Path) -> Result<()> {
     let holds_one = dir.join("SKILL.md").is_file() || !crate::skill::discover(dir)?.is_empty();

@@ -1,6 +1,7 @@
 //! Text as people save it, and text made safe to show.
 
 mod decode;
+mod diff;
 mod inert;
 mod lines;
 pub mod markdown;
@@ -11,6 +12,7 @@ pub mod unmask;
 pub mod words;
 
 pub use decode::{decode, looks_binary};
+pub use diff::redacted_diff;
 pub use inert::{inert_json, inert_line, inert_lines, is_invisible, shorten};
 pub use lines::{Locator, line_around};
 pub use redact::{MASK, Redacted, looks_random, mask, redact, redact_paths_and_logins};
