@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::environment::personal_home;
 use super::reply::{Format, Reply, Status, json_object};
 use crate::model::{self, Observer, Result};
 use crate::report::style::{BAD, WARN};
@@ -26,8 +27,7 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Console {
     pub(super) fn new(format: Format, quiet: bool) -> Self {
-        let home = dirs::home_dir().filter(|home| home.parent().is_some());
-        let home = home.map(|home| format!("{}/", home.to_string_lossy().trim_end_matches('/')));
+        let home = personal_home().map(|home| format!("{}/", home.to_string_lossy().trim_end_matches('/')));
         Self { format, quiet, home, warnings: Mutex::default(), bar: Mutex::default() }
     }
 
@@ -50,7 +50,8 @@ impl Console {
         self.tidy(&path.to_string_lossy())
     }
 
-    fn tidy(&self, message: &str) -> String {
+    /// As [`Self::shown`], for a message that may name paths.
+    pub fn tidy(&self, message: &str) -> String {
         let mut tidied = String::with_capacity(message.len());
         let mut copied = 0;
         for (at, home) in self.home.iter().flat_map(|home| message.match_indices(home.as_str())) {

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::config::Config;
 use super::console::Console;
+use super::environment::path_variable;
 use super::reply::{Format, Reply, Status, json_object};
 use crate::model::{Error, Result};
 use crate::store::{Store, StoreWriter};
@@ -19,8 +20,8 @@ const WORKER_STACK_BYTES: usize = 16 << 20;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options for every command")]
 pub struct GlobalArgs {
-    /// Where results are kept [default: catalog-store]
-    #[arg(long, global = true, env = "CATALOG_STORE", hide_env_values = true, value_name = "DIR")]
+    /// Where results are kept [env: CATALOG_STORE] [default: catalog-store]
+    #[arg(long, global = true, value_name = "DIR")]
     store: Option<PathBuf>,
     /// Threads to work on [default: one for each core]
     #[arg(long, short = 'j', global = true, value_name = "N")]
@@ -56,7 +57,11 @@ impl<'a> Context<'a> {
         console: &'a Console,
     ) -> Result<Self> {
         let from_file = config.store.as_deref().map(|store| config.resolve(store));
-        let store_dir = args.store.or(from_file).unwrap_or_else(|| DEFAULT_STORE.into());
+        let store_dir = args
+            .store
+            .or_else(|| path_variable("CATALOG_STORE"))
+            .or(from_file)
+            .unwrap_or_else(|| DEFAULT_STORE.into());
         let jobs =
             args.jobs.or(config.jobs).or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
         if jobs > MOST_JOBS {
@@ -65,10 +70,8 @@ impl<'a> Context<'a> {
         // A second `run` in one process keeps the first one's pool.
         let _ =
             rayon::ThreadPoolBuilder::new().num_threads(jobs).stack_size(WORKER_STACK_BYTES).build_global();
-        let user_cache_dir = std::env::var_os("CATALOG_CACHE_DIR")
-            .filter(|dir| !dir.is_empty())
-            .map(PathBuf::from)
-            .or_else(|| dirs::cache_dir().map(|dir| dir.join("catalog")));
+        let user_cache_dir =
+            path_variable("CATALOG_CACHE_DIR").or_else(|| Some(dirs::cache_dir()?.join("catalog")));
         let program = program.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         Ok(Self { store_dir, jobs, config, console, user_cache_dir, program })
     }

@@ -1,6 +1,7 @@
 //! `catalog completions` and `catalog man`.
 
 use clap::CommandFactory;
+use clap_mangen::roff::{Roff, roman};
 
 use super::{Cli, Context, Reply, Status};
 use crate::model::{Error, Result};
@@ -11,7 +12,10 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  catalog completions bash > ~/.local/share/bash-completion/completions/catalog"
     )]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will load them
+        shell: clap_complete::Shell,
+    },
     /// Print the manual page
     #[command(after_help = "Example:\n  catalog man | man -l -")]
     Man,
@@ -38,7 +42,7 @@ fn write_manual(page: &mut Vec<u8>) -> std::io::Result<()> {
     manual.render_name_section(page)?;
     manual.render_synopsis_section(page)?;
     manual.render_options_section(page)?;
-    manual.render_extra_section(page)?;
+    write_examples(&Cli::command(), page);
     Cli::command().get_subcommands().try_for_each(|command| write_command("catalog", command, page))
 }
 
@@ -51,5 +55,14 @@ fn write_command(parent: &str, command: &clap::Command, page: &mut Vec<u8>) -> s
     page.extend(format!(".SH \"{name}\"\n").bytes());
     let lines = section.split_inclusive(|byte| *byte == b'\n');
     page.extend(lines.filter(|line| !line.starts_with(b".SH")).flatten());
+    write_examples(command, page);
     command.get_subcommands().try_for_each(|below| write_command(&name, below, page))
+}
+
+/// Line for line: filled as a paragraph, a command could not be told from its comment.
+fn write_examples(command: &clap::Command, page: &mut Vec<u8>) {
+    let Some(examples) = command.get_after_help() else { return };
+    let mut roff = Roff::new();
+    roff.control("PP", []).control("nf", []).text([roman(examples.to_string())]).control("fi", []);
+    page.extend(roff.to_roff().bytes());
 }

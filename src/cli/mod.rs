@@ -5,7 +5,9 @@ mod config;
 mod console;
 mod context;
 mod curation;
+mod doctor;
 mod duplicates;
+mod environment;
 mod evidence;
 mod manual;
 mod registry;
@@ -57,6 +59,7 @@ enum Command {
     Registry(registry::Command),
     #[command(flatten)]
     Curation(curation::Command),
+    Doctor(doctor::Args),
     #[command(flatten)]
     Manual(manual::Command),
 }
@@ -69,9 +72,8 @@ impl Command {
             Self::Duplicates(command) => command.checked_paths(),
             Self::Evidence(command) => command.checked_paths(),
             Self::Trials(command) => command.checked_paths(),
-            Self::Registry(command) => command.checked_paths(),
             Self::Curation(command) => command.checked_paths(),
-            Self::Manual(_) => Vec::new(),
+            Self::Registry(_) | Self::Doctor(_) | Self::Manual(_) => Vec::new(),
         }
     }
 
@@ -83,6 +85,7 @@ impl Command {
             Self::Trials(command) => command.run(context),
             Self::Registry(command) => command.run(context),
             Self::Curation(command) => command.run(context),
+            Self::Doctor(args) => doctor::run(&args, context),
             Self::Manual(command) => command.run(context),
         }
     }
@@ -112,8 +115,8 @@ fn refuse(error: &clap::Error, args: &[OsString]) -> ExitCode {
         let _ = error.print();
         return ExitCode::SUCCESS;
     }
-    let wants_json = args.iter().any(|arg| arg == "--format=json")
-        || args.windows(2).any(|pair| pair[0] == "--format" && pair[1] == "json");
+    let wants_json = args.iter().any(|arg| arg.eq_ignore_ascii_case("--format=json"))
+        || args.windows(2).any(|pair| pair[0] == "--format" && pair[1].eq_ignore_ascii_case("json"));
     if wants_json {
         let message = error.to_string();
         let message = message.trim_start_matches("error: ").trim_end();

@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::setting;
 use super::side::Version;
 use crate::model::{Cause, ChangedFinding, FindingRow, Result, RuleRow, RunRow, Severity};
+use crate::skill::is_skill_md;
 use crate::store::{Content, Run, Store};
 
 #[derive(Default)]
@@ -79,7 +80,7 @@ impl Attribution {
         let text_is_in_both = |finding: &FindingRow| match &finding.file {
             _ if here.skill.digest == there.skill.digest => true,
             Some(file) if here.has_same_file(there, file) => true,
-            Some(file) if file.eq_ignore_ascii_case("SKILL.md") => {
+            Some(file) if !file.contains('/') && is_skill_md(file) => {
                 finding.line.is_some_and(|line| shared_lines.contains(&line))
             }
             // The other run's text is not kept. Blaming the rules could hide an attack.

@@ -71,7 +71,7 @@ fn examine<'a>(change: &'a SkillChange, family: &[&'a SkillChange]) -> Option<Ev
             && finding.severity >= Severity::High
             && Some(finding.severity) > before.max_harm
     };
-    let name = |skill: &SkillRow| skill.verdict.map_or("not judged", Verdict::as_str);
+    let name = |skill: &SkillRow| Verdict::name_of(skill.verdict);
     let is_worse = before.verdict.is_some() && after.verdict > before.verdict;
     if is_worse {
         weigh(format!("verdict went from {} to {}", name(before), name(after)), &harms);

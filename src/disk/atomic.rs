@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt, PermissionsExt, symlink};
 use std::path::Path;
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
@@ -31,6 +31,21 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     sync_dir(dir)
 }
 
+/// Writes a file that the user named, making its folder if need be. A pipe or a device, such as
+/// `/dev/stdout`, is written to: a rename would put a plain file in its place.
+pub fn write_output(path: &Path, bytes: &[u8]) -> Result<()> {
+    let kind = fs::metadata(path).map(|metadata| metadata.file_type()).ok();
+    if kind.is_some_and(|kind| kind.is_dir()) {
+        return Err("this is a folder; name a file").at_input(path);
+    }
+    let is_descriptor = path.is_symlink() && path.starts_with("/dev");
+    if is_descriptor || kind.is_some_and(|kind| kind.is_fifo() || kind.is_char_device()) {
+        return File::options().append(true).open(path).and_then(|mut out| out.write_all(bytes)).at(path);
+    }
+    fs::create_dir_all(parent_of(path)).at_input(parent_of(path))?;
+    write_atomically(path, bytes)
+}
+
 /// Points the symbolic link `link` at `target`.
 pub fn replace_link(link: &Path, target: &Path) -> Result<()> {
     let staged = link.with_extension("next");
@@ -46,7 +61,7 @@ pub fn replace_dir(staged: &Path, target: &Path) -> Result<()> {
     sync_dir(staged)?;
     match renameat_with(CWD, staged, CWD, target, RenameFlags::EXCHANGE).map_err(std::io::Error::from) {
         Ok(()) => {}
-        Err(error) if error.kind() == ErrorKind::NotFound => fs::rename(staged, target).at(target)?,
+        Err(_) if target.symlink_metadata().is_err() => fs::rename(staged, target).at(target)?,
         // Some network file systems cannot swap. The old folder stays whole, at `.previous`.
         Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => {
             let previous = target.with_extension("previous");

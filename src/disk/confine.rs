@@ -37,6 +37,15 @@ pub fn read_limited(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// As [`read_limited`], for a `file` of the folder `dir`. No link is followed out of the folder.
+pub fn read_inside(dir: &Path, file: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let real = dir.join(file).canonicalize()?;
+    if !real.starts_with(dir.canonicalize()?) {
+        return Err(io::Error::other("a link that leads outside the skill"));
+    }
+    read_limited(&real, limit)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

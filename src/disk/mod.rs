@@ -2,8 +2,14 @@
 
 mod atomic;
 mod confine;
+mod copy;
 mod lock;
+mod scratch;
+mod versioned;
 
-pub use atomic::{create_private_dir, replace_dir, replace_link, sync_dir, write_atomically};
-pub use confine::{confined_relative, read_limited};
+pub use atomic::{create_private_dir, replace_dir, replace_link, sync_dir, write_atomically, write_output};
+pub use confine::{confined_relative, read_inside, read_limited};
+pub use copy::{Copier, copy_tree};
 pub use lock::FileLock;
+pub use scratch::{Scratch, remove_tree};
+pub use versioned::refuse_newer;

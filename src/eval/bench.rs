@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use super::agent::{Agent, Task};
 use super::cases::Case;
-use super::copy::copy_tree;
 use super::grade::{self, Grades};
 use super::sandbox::{Place, Room, Sandbox};
 use super::{Journal, Model, Outcome, Record, Step, Subject, Transcript};
+use crate::disk::copy_tree;
 use crate::model::{AtPath, Digest, Observer, Result};
 use crate::scan::Scanner;
 use crate::text::{redact, shorten};
@@ -257,7 +257,7 @@ impl Bench {
     fn redacted(&self, record: &Record) -> Record {
         let clean = |text: &mut String| {
             self.hide_secrets(text);
-            *text = redact(&shorten(text, LONGEST_KEPT_TEXT)).into_owned();
+            *text = shorten(&redact(text), LONGEST_KEPT_TEXT).into_owned();
         };
         let mut record = record.clone();
         record.transcript.rewrite(&clean);

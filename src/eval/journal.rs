@@ -8,9 +8,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Transcript;
-use super::copy::Scratch;
 use super::grade::Grades;
-use crate::disk::{FileLock, create_private_dir, read_limited, write_atomically};
+use crate::disk::{FileLock, Scratch, create_private_dir, read_limited, refuse_newer, write_atomically};
 use crate::model::{AtPath, Digest, Error, Observer, Result};
 
 const FORMAT_VERSION: u32 = 1;
@@ -19,7 +18,7 @@ const LOCK: &str = ".lock";
 const TRIALS_DIR: &str = "trials";
 const LARGEST_FILE: u64 = 256 << 20;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 struct Versioned<T> {
     format_version: u32,
     #[serde(flatten)]
@@ -159,12 +158,12 @@ fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     if !path.exists() {
         return Ok(None);
     }
-    let file: Versioned<serde_json::Value> =
+    let mut file: serde_json::Value =
         serde_json::from_slice(&read_limited(path, LARGEST_FILE).at(path)?).at_input(path)?;
-    if file.format_version > FORMAT_VERSION {
-        return Err("was written by a newer version of catalog").at_input(path);
-    }
-    serde_json::from_value(file.content).map(Some).at_input(path)
+    refuse_newer(path, &file, "format_version", FORMAT_VERSION)?;
+    let version = file.as_object_mut().and_then(|fields| fields.shift_remove("format_version"));
+    version.ok_or("is not a file of `eval run` or `evolve`").at_input(path)?;
+    serde_json::from_value(file).map(Some).at_input(path)
 }
 
 fn save(path: &Path, content: &impl Serialize) -> Result<()> {

@@ -3,7 +3,6 @@
 pub mod agent;
 mod bench;
 pub mod cases;
-mod copy;
 pub mod grade;
 mod journal;
 mod model;
@@ -13,7 +12,6 @@ mod subject;
 mod transcript;
 
 pub use bench::{Bench, Trial};
-pub use copy::{Scratch, copy_tree};
 pub use journal::{Journal, Record};
 pub use model::{Budget, Model};
 pub use paired::{Pairing, Tally, run_paired};

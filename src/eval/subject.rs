@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::cases::EVALS_DIR;
-use super::copy::{Scratch, copy_tree};
-use crate::disk::{read_limited, write_atomically};
+use crate::disk::{Scratch, copy_tree, read_inside, write_atomically};
 use crate::model::{AtPath, Error, Result, Verdict};
 use crate::scan::Scanner;
 use crate::skill::{FrontMatter, discover, folder_digest};
@@ -36,10 +35,7 @@ impl SkillText {
         let dir = found.dir.canonicalize().at_input(path)?;
         let file_name = PathBuf::from(found.skill_md);
         let file = dir.join(&file_name);
-        if !file.canonicalize().at_input(&file)?.starts_with(&dir) {
-            return Err("is a link that leaves the skill's folder").at_input(&file);
-        }
-        let skill_md = decode(&read_limited(&file, LARGEST_SKILL_MD).at_input(&file)?).into_owned();
+        let skill_md = decode(&read_inside(&dir, &file_name, LARGEST_SKILL_MD).at_input(&file)?).into_owned();
         let front_matter = FrontMatter::parse(&skill_md);
         let folder_name = dir.file_name().unwrap_or("skill".as_ref()).to_string_lossy().into_owned();
         let is_plain = |name: &String| {

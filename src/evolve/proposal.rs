@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use similar::TextDiff;
 
 use super::Search;
-use crate::disk::write_atomically;
-use crate::eval::{Pairing, Subject, Tally, copy_tree, run_paired};
+use crate::disk::{copy_tree, write_atomically};
+use crate::eval::{Pairing, Subject, Tally, run_paired};
 use crate::lift;
 use crate::model::{AtPath, Result, ScoreRow, Silent};
 

@@ -42,7 +42,7 @@ pub fn rewrite(model: &Model, lesson: &Lesson) -> Result<Result<String, String>>
 }
 
 fn describe(case: &Case, record: &Record, skill_name: &str) -> String {
-    let mut lines = vec![format!("Task: {}", redact(&shorten(&case.prompt, 4000)))];
+    let mut lines = vec![format!("Task: {}", shorten(&redact(&case.prompt), 4000))];
     lines.extend(case.expected_output.iter().map(|expected| format!("Expected: {}", redact(expected))));
     lines.push(record.transcript.digest_for_model(|step| step.loads_skill(skill_name)));
     let unmet = record.grades.checks.iter().filter(|check| !check.is_met);

@@ -4,9 +4,11 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
+use crate::eval::Journal;
 use crate::eval::cases::Case;
-use crate::model::{Error, Result};
+use crate::model::{AtPath, Error, Result};
 
+const SPLIT_FILE: &str = "split.json";
 const FEWEST_CASES: usize = 4;
 
 pub struct Split {
@@ -51,6 +53,19 @@ impl Split {
     pub fn ids(&self) -> Value {
         let ids = |cases: &[Case]| cases.iter().map(|case| case.id.clone()).collect::<Vec<_>>();
         json!({"train": ids(&self.train), "validation": ids(&self.validation), "held_out": ids(&self.held_out)})
+    }
+
+    /// Records the split, or checks it against an earlier start's. Under another split, the scores so
+    /// far would be of other cases, and a held-out case may already have been trained on.
+    pub fn keep_in(&self, journal: &Journal) -> Result<()> {
+        match journal.load::<Value>(SPLIT_FILE)? {
+            None => journal.save(SPLIT_FILE, &self.ids()),
+            Some(earlier) if earlier == self.ids() => Ok(()),
+            Some(_) => {
+                Err("the cases have changed since this run began; name another --out, or pass --fresh")
+                    .at_input(journal.dir())
+            }
+        }
     }
 
     /// The training cases of a round. Each pass over them is in a new order.

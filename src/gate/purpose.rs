@@ -55,7 +55,7 @@ fn similarity(before: &str, after: &str, embedder: &Embedder) -> Result<Option<f
     if Shingles::of(before).compare(&Shingles::of(after)).similarity() >= LEAST_SHARED_WORDING {
         return Ok(None);
     }
-    Err(Error::unfinished("the model reads only English; name a multilingual one in CATALOG_MODEL"))
+    Err(Error::unfinished("the model reads only English; name a multilingual one in CATALOG_EMBEDDING_MODEL"))
 }
 
 /// The mean of the chunks' vectors by length, so that the end of a long text counts too.

@@ -5,8 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Kind;
-use crate::disk::{confined_relative, read_limited};
-use crate::eval::{Scratch, copy_tree};
+use crate::disk::{Scratch, confined_relative, copy_tree, read_limited};
 use crate::model::{AtPath, Error, Result, SkillReport};
 use crate::scan::Scanner;
 use crate::skill::{FrontMatter, body_of, is_skill_md};

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::Library;
-use crate::disk::read_limited;
 use crate::model::{Error, Result};
 use crate::skill::{FoundSkill, FrontMatter, Walk};
 use crate::text::{decode, estimate_tokens};
@@ -89,13 +88,9 @@ impl Entry {
     }
 }
 
-/// Reads a file of the skill at the real folder `dir`, following no link out of it.
+/// Reads a file of the skill at `dir`.
 pub(super) fn read_inside(dir: &Path, file: &Path) -> std::io::Result<Vec<u8>> {
-    let real = dir.join(file).canonicalize()?;
-    if !real.starts_with(dir) {
-        return Err(std::io::Error::other("a link that leads outside the skill"));
-    }
-    read_limited(&real, LARGEST_TEXT)
+    crate::disk::read_inside(dir, file, LARGEST_TEXT)
 }
 
 fn is_loaded_by_agents(found: &FoundSkill) -> bool {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::journal::Placement;
 use super::json_file::{self, FORMAT_VERSION};
 use super::lock_file::Locked;
-use super::{Library, Writer};
+use super::{Library, Writer, is_skill};
 use crate::model::{Error, Result, labels};
 
 labels! {
@@ -76,16 +76,13 @@ impl Library {
     }
 
     pub fn history(&self, name: &str) -> Result<History> {
-        let path = self.history_path(name);
         let empty = || History {
             format_version: FORMAT_VERSION,
             name: name.into(),
             events: Vec::new(),
             promotions: Vec::new(),
         };
-        let history = json_file::read(&path)?.unwrap_or_else(empty);
-        json_file::refuse_newer(&path, history.format_version.into(), FORMAT_VERSION)?;
-        Ok(history)
+        Ok(json_file::read_own(&self.history_path(name))?.unwrap_or_else(empty))
     }
 
     /// The name that a skill's history is under. An edit may have changed the name in its front matter.
@@ -101,7 +98,7 @@ impl Library {
         let mut newest = None;
         for file in std::fs::read_dir(self.own_dir().join("history")).into_iter().flatten().flatten() {
             let is_history = file.path().extension().is_some_and(|extension| extension == "json");
-            if is_history && let Some(History { name, events, .. }) = json_file::read(&file.path())? {
+            if is_history && let Some(History { name, events, .. }) = json_file::read_own(&file.path())? {
                 let last = events.into_iter().rfind(|event| event.archived_as.as_deref() == Some(folder));
                 newest = newest.max(last.map(|event| (event.at, name)));
             }
@@ -134,7 +131,7 @@ impl Writer<'_> {
             None => Error::usage(format!("`{name}` has no earlier version")),
         })?;
         let path = live.as_ref().map_or(&wanted.path, |entry| &entry.path);
-        if live.is_none() && self.inside(path)?.join("SKILL.md").exists() {
+        if live.is_none() && is_skill(&self.inside(path)?) {
             return Err(Error::usage(format!("{path} now holds another skill. Remove that one first")));
         }
         let staged = self.stage("skill")?;

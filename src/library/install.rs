@@ -12,7 +12,7 @@ use super::history::Action;
 use super::journal::Placement;
 use super::lock_file::Locked;
 use super::update::Difference;
-use super::{Comparer, Entry, Writer, is_taken, now, quarantine, tree, verify};
+use super::{Comparer, Entry, Writer, is_skill, is_taken, now, quarantine, tree, verify};
 use crate::model::{Error, FindingRow, Result, Severity, SkillReport, SourceKind, Trust, Verdict, labels};
 use crate::scan::Scanner;
 use crate::skill::{Walk, folder_digest};
@@ -235,7 +235,7 @@ impl Writer<'_> {
         }
         let target = self.inside(&path)?;
         let mut above = target.ancestors().skip(1).take_while(|folder| *folder != self.root());
-        if above.any(|folder| folder.join("SKILL.md").exists()) {
+        if above.any(is_skill) {
             return Err(Error::usage(format!("{path} would be inside another skill")));
         }
         let installed_elsewhere = self.lock_file()?.all().find(|locked| locked.key == folder);

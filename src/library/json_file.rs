@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::disk::{read_limited, write_atomically};
+use crate::disk::{read_limited, refuse_newer, write_atomically};
 use crate::model::{AtPath, Error, Result};
 
 /// Of the files under `.hub/catalog`.
@@ -22,13 +22,26 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
 }
 
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let parse = |text: String| {
-        serde_json::from_str(&text).map_err(|error| {
-            let fault = if error.is_eof() { "is cut short" } else { "is not the JSON expected" };
-            Error::unfinished(format!("{} {fault} ({error}). Repair it, or move it away", path.display()))
-        })
-    };
-    read_text(path)?.map(parse).transpose()
+    read_text(path)?
+        .map(|text| serde_json::from_str(&text).map_err(|error| damaged(path, &error)))
+        .transpose()
+}
+
+/// As [`read`], but a file whose `field` names a format after `known` is refused.
+pub fn read_up_to<T: DeserializeOwned>(path: &Path, field: &str, known: u32) -> Result<Option<T>> {
+    let Some(file) = read(path)? else { return Ok(None) };
+    refuse_newer(path, &file, field, known)?;
+    serde_json::from_value(file).map(Some).map_err(|error| damaged(path, &error))
+}
+
+/// A file under `.hub/catalog`.
+pub fn read_own<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    read_up_to(path, "format_version", FORMAT_VERSION)
+}
+
+fn damaged(path: &Path, error: &serde_json::Error) -> Error {
+    let fault = if error.is_eof() { "is cut short" } else { "is not the JSON expected" };
+    Error::unfinished(format!("{} {fault} ({error}). Repair it, or move it away", path.display()))
 }
 
 pub fn write(path: &Path, value: &impl Serialize) -> Result<()> {
@@ -36,14 +49,4 @@ pub fn write(path: &Path, value: &impl Serialize) -> Result<()> {
         std::fs::create_dir_all(folder).at(folder)?;
     }
     write_atomically(path, (serde_json::to_string_pretty(value).at(path)? + "\n").as_bytes())
-}
-
-pub fn refuse_newer(path: &Path, version: u64, known: u32) -> Result<()> {
-    if version > u64::from(known) {
-        let path = path.display();
-        return Err(Error::usage(format!(
-            "{path} has format {version}, and this catalog reads up to {known}"
-        )));
-    }
-    Ok(())
 }

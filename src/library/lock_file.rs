@@ -65,9 +65,7 @@ impl Library {
 
     pub(super) fn lock_file(&self) -> Result<LockFile> {
         let empty = || LockFile { version: version(), installed: Map::new(), unknown: Map::new() };
-        let lock = json_file::read(&self.lock_path())?.unwrap_or_else(empty);
-        json_file::refuse_newer(&self.lock_path(), lock.version.as_u64().unwrap_or(0), VERSION)?;
-        Ok(lock)
+        Ok(json_file::read_up_to(&self.lock_path(), "version", VERSION)?.unwrap_or_else(empty))
     }
 
     /// Makes `locked` the one entry for the folder `path`, or leaves it with none.

@@ -35,7 +35,7 @@ pub use history::{Event, Stage};
 pub use install::{Arrival, Installer, Outcome, Package};
 pub use journal::Writer;
 pub use promote::Evidence;
-pub use update::{Difference, UpdateSettings};
+pub use update::Difference;
 pub use verify::{Integrity, Verified};
 pub use visibility::Agent;
 
@@ -54,7 +54,7 @@ impl Library {
     pub fn open(dir: &Path) -> Result<Self> {
         let root = dir.canonicalize().at_input(dir)?;
         std::fs::read_dir(&root).at_input(dir)?;
-        if root.join("SKILL.md").exists() {
+        if is_skill(&root) {
             return Err(Error::usage(format!(
                 "{}: this is a skill, not a library. Name the folder that holds it",
                 dir.display()
@@ -85,6 +85,11 @@ impl Library {
         };
         path.filter(stays_inside).ok_or_else(|| Error::usage(format!("`{relative}` is outside the library")))
     }
+}
+
+fn is_skill(dir: &Path) -> bool {
+    let mut items = std::fs::read_dir(dir).into_iter().flatten().flatten();
+    items.any(|item| crate::skill::is_skill_md(item.file_name()) && !item.path().is_dir())
 }
 
 /// Unlike `Path::exists`, true of a dangling link too.

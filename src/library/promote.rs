@@ -17,10 +17,10 @@ pub struct Evidence<'a> {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Requirement {
-    pub requirement: &'static str,
+pub struct Check {
+    pub check: &'static str,
     pub status: CheckStatus,
-    pub detail: String,
+    pub reason: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -30,7 +30,7 @@ pub struct Promotion {
     pub from: Stage,
     pub to: Stage,
     pub promoted: bool,
-    pub evidence: Vec<Requirement>,
+    pub checks: Vec<Check>,
 }
 
 impl Library {
@@ -53,13 +53,13 @@ impl Writer<'_> {
         let (from, digest) = (self.stage_of(entry)?, folder_digest(&entry.dir)?);
         let to = to.unwrap_or(if from == Stage::Experimental { Stage::Review } else { Stage::Verified });
         let mut promotion =
-            Promotion { name: entry.name.clone(), digest, from, to, promoted: false, evidence: Vec::new() };
+            Promotion { name: entry.name.clone(), digest, from, to, promoted: false, checks: Vec::new() };
         if to <= from {
             return Ok(promotion);
         }
         let validation = Validation::of(given.scanner, &entry.dir)?;
-        promotion.evidence = vec![
-            Requirement { requirement: "validate", status: validation.status, detail: validation.summary() },
+        promotion.checks = vec![
+            Check { check: "validate", status: validation.status, reason: validation.summary() },
             self.no_duplicate(entry, given.comparer)?,
         ];
         if to == Stage::Verified {
@@ -69,13 +69,12 @@ impl Writer<'_> {
                 Decision::TooLittleEvidence => CheckStatus::Incomplete,
                 Decision::Harms | Decision::NoClearEffect => CheckStatus::Failed,
             };
-            promotion.evidence.push(Requirement { requirement: "lift", status, detail: weighing.reason });
+            promotion.checks.push(Check { check: "lift", status, reason: weighing.reason });
         }
         if folder_digest(&entry.dir)? != promotion.digest {
             return Err(Error::unfinished(format!("`{}` changed while it was being checked", entry.name)));
         }
-        promotion.promoted =
-            promotion.evidence.iter().all(|requirement| requirement.status == CheckStatus::Passed);
+        promotion.promoted = promotion.checks.iter().all(|check| check.status == CheckStatus::Passed);
         if promotion.promoted {
             let mut history = self.history(&entry.name)?;
             history.promotions.push(Promoted { stage: to, digest: promotion.digest.clone(), at: now() });
@@ -85,11 +84,11 @@ impl Writer<'_> {
     }
 
     /// An overlap is named but does not fail: siblings overlap for good reasons.
-    fn no_duplicate(&self, entry: &Entry, comparer: &Comparer) -> Result<Requirement> {
+    fn no_duplicate(&self, entry: &Entry, comparer: &Comparer) -> Result<Check> {
         let profiles = comparer.profiles(self.entries()?, self.observer);
         let own = profiles.iter().find(|profile| profile.entry.path == entry.path);
         let alike = profiles.iter().filter_map(|other| comparer.compare(own?, other));
-        let (status, detail) = match alike.min_by_key(|found| found.kind) {
+        let (status, reason) = match alike.min_by_key(|found| found.kind) {
             None => (CheckStatus::Passed, "no copy in the library".into()),
             Some(found) if found.kind == DuplicateKind::Overlap => {
                 (CheckStatus::Passed, format!("no copy in the library, but it overlaps {}", found.path))
@@ -98,6 +97,6 @@ impl Writer<'_> {
                 (CheckStatus::Failed, format!("a copy of {} ({:.2})", found.path, found.similarity))
             }
         };
-        Ok(Requirement { requirement: "no duplicate", status, detail })
+        Ok(Check { check: "duplicates", status, reason })
     }
 }

@@ -105,15 +105,3 @@ pub fn sync(dir: &Path) -> Result<()> {
     }
     crate::disk::sync_dir(dir)
 }
-
-/// Removes a staged folder, even one with read-only folders inside.
-pub fn discard(dir: &Path) -> Result<()> {
-    if fs::remove_dir_all(dir).is_ok() || !super::is_taken(dir) {
-        return Ok(());
-    }
-    for node in walk(dir)?.iter().filter(|node| node.kind == Kind::Folder) {
-        let path = dir.join(&node.relative);
-        fs::set_permissions(&path, fs::Permissions::from_mode(0o700)).at(&path)?;
-    }
-    fs::remove_dir_all(dir).at(dir)
-}

@@ -16,14 +16,7 @@ use crate::model::{Error, Result, SkillChange};
 use crate::text::{decode, looks_binary, redacted_diff};
 
 const DIFF_TIME: Duration = Duration::from_secs(2);
-
 const LONGEST_PATCH: usize = 200_000;
-
-#[derive(Debug, Clone, Copy)]
-pub struct UpdateSettings {
-    /// Replace a skill that was edited since it was installed.
-    pub overwrite: bool,
-}
 
 /// An installed skill, as the lock file has it.
 pub struct Installed(Locked);
@@ -65,11 +58,12 @@ impl Library {
 }
 
 impl Installer<'_> {
+    /// With `overwrite`, a skill that was edited since it was installed is replaced too.
     pub fn update(
         &self,
         Installed(locked): &Installed,
         package: &Package,
-        settings: UpdateSettings,
+        overwrite: bool,
     ) -> Result<Arrival> {
         let stop = |outcome, reason: &str| Ok(Arrival::new(&locked.key, outcome, Some(reason.into())));
         let integrity = self.writer.verify_locked(locked).status;
@@ -85,7 +79,7 @@ impl Installer<'_> {
         if files.marked().next().is_none() && (is_as_installed || integrity == Integrity::Intact) {
             return Ok(Arrival { outcome: Outcome::Unchanged, reason: None, ..inspected.arrival });
         }
-        if is_as_installed && !settings.overwrite {
+        if is_as_installed && !overwrite {
             return stop(Outcome::Unchanged, "but it was edited here; --overwrite puts the source's back");
         }
         let patch = patch(&current.dir, &inspected.entry.dir, &files);
@@ -94,7 +88,7 @@ impl Installer<'_> {
 
         let held = if let Err(pinned) = self.writer.require_unpinned(&current) {
             Some((Outcome::Skipped, pinned.to_string()))
-        } else if integrity != Integrity::Intact && !settings.overwrite {
+        } else if integrity != Integrity::Intact && !overwrite {
             Some((
                 Outcome::Blocked,
                 "it was edited here. --overwrite replaces it, and the history keeps the edit".into(),

@@ -127,16 +127,3 @@ impl Diff {
         self.changes.iter().chain(&self.rejudged).map(|change| &change.row)
     }
 }
-
-impl FindingRow {
-    /// `file:line`, as far as either is known.
-    pub fn place(&self) -> String {
-        let file = self.file.as_deref().unwrap_or(".");
-        self.line.map_or_else(|| file.to_owned(), |line| format!("{file}:{line}"))
-    }
-
-    /// The excerpt, or the message of a finding that has none.
-    pub fn quote(&self) -> &str {
-        self.excerpt.as_ref().map_or(&self.message, |excerpt| excerpt.as_str())
-    }
-}

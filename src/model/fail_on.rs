@@ -1,7 +1,5 @@
 //! The conditions of `--fail-on`.
 
-use std::str::FromStr;
-
 use super::{Severity, SkillRow, Verdict, labels};
 
 labels! {
@@ -74,13 +72,5 @@ impl FailOn {
                 Condition::Dangerous | Condition::Caution => !skill.complete || skill.verdict.is_none(),
                 other => other.is_about_one_skill() && !skill.complete,
             })
-    }
-}
-
-impl FromStr for FailOn {
-    type Err = String;
-
-    fn from_str(list: &str) -> Result<Self, String> {
-        list.split(',').map(str::parse).collect::<Result<_, _>>().map(Self)
     }
 }

@@ -95,6 +95,13 @@ labels! {
     }
 }
 
+impl Verdict {
+    /// For a person to read, who would not know what null means.
+    pub fn name_of(verdict: Option<Self>) -> &'static str {
+        verdict.map_or("not judged", Self::as_str)
+    }
+}
+
 labels! {
     pub enum CheckId {
         Schema = "schema",

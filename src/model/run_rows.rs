@@ -150,17 +150,22 @@ impl SkillReport {
             .find_map(|check| check.reason.clone());
         let cause = match self.skill.verdict {
             Some(Verdict::Incomplete) => unread,
-            _ => worst.map(|finding| format!("{} at {}", finding.rule, finding.location())),
+            _ => worst.map(|finding| format!("{} at {}", finding.rule, finding.place())),
         };
         cause.unwrap_or_else(|| "a skill nested in it".into())
     }
 }
 
 impl FindingRow {
-    /// `file:line`, or as much of it as is known.
-    pub fn location(&self) -> String {
+    /// `file:line`, as far as either is known.
+    pub fn place(&self) -> String {
         let file = self.file.as_deref().unwrap_or(".");
-        self.line.map_or_else(|| file.into(), |line| format!("{file}:{line}"))
+        self.line.map_or_else(|| file.to_owned(), |line| format!("{file}:{line}"))
+    }
+
+    /// The excerpt, or the message of a finding that has none.
+    pub fn quote(&self) -> &str {
+        self.excerpt.as_ref().map_or(&self.message, |excerpt| excerpt.as_str())
     }
 }
 

@@ -85,7 +85,7 @@ pub fn detail(row: &ChangeRow) -> String {
     let mut parts = Vec::new();
     parts.extend(row.previous_skill_id.as_ref().map(|id| format!("from {id}")));
     if row.digest_before.is_some() && row.digest_after.is_some() && row.verdict_before != row.verdict_after {
-        parts.push(format!("was {}", row.verdict_before.map_or("not judged", Verdict::as_str)));
+        parts.push(format!("was {}", Verdict::name_of(row.verdict_before)));
     }
     match &row.changed_files[..] {
         [] => {}

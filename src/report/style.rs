@@ -61,7 +61,7 @@ impl Cell {
     }
 
     pub fn verdict(verdict: Option<Verdict>) -> Self {
-        Self::text(verdict.map_or("not judged", Verdict::as_str)).styled(verdict_style(verdict))
+        Self::text(Verdict::name_of(verdict)).styled(verdict_style(verdict))
     }
 
     pub fn styled(self, style: Style) -> Self {
@@ -80,10 +80,24 @@ pub fn columns(rows: &[Vec<Cell>]) -> String {
         for (Cell { text, style, is_number }, width) in row.iter().zip(&widths) {
             let padding = " ".repeat(width - text.width());
             let (before, after) = if *is_number { (padding.as_str(), "") } else { ("", padding.as_str()) };
+            // Escapes around nothing would keep the line's last spaces from being trimmed.
+            let style = if text.is_empty() { &PLAIN } else { style };
             let _ = write!(out, "  {before}{style}{text}{style:#}{after}");
         }
         out.truncate(out.trim_end_matches(' ').len());
         out.push('\n');
     }
     out
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_last_cell_leaves_no_spaces_behind() {
+        let rows =
+            [vec![Cell::text("a"), Cell::text("").styled(DIM)], vec![Cell::text("bb"), Cell::text("c")]];
+        assert_eq!(columns(&rows), "  a\n  bb  c\n");
+    }
 }

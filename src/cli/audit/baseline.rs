@@ -5,7 +5,7 @@ use std::path::Path;
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::disk::{read_limited, write_atomically};
+use crate::disk::{read_limited, refuse_newer, write_output};
 use crate::model::{AtPath, FindingRow, Result};
 
 const FORMAT_VERSION: u32 = 1;
@@ -28,12 +28,10 @@ struct Accepted {
 
 pub fn read(path: &Path) -> Result<HashSet<String>> {
     let bytes = read_limited(path, LARGEST_FILE).at_input(path)?;
-    let baseline: Baseline = serde_json::from_str(&crate::text::decode(&bytes))
-        .map_err(|cause| format!("not a file from --write-baseline: {cause}"))
-        .at_input(path)?;
-    if baseline.format_version > FORMAT_VERSION {
-        return Err("written by a newer catalog; upgrade, or write it again").at_input(path);
-    }
+    let foreign = |cause: serde_json::Error| format!("not a file from --write-baseline: {cause}");
+    let file = serde_json::from_str(&crate::text::decode(&bytes)).map_err(foreign).at_input(path)?;
+    refuse_newer(path, &file, "format_version", FORMAT_VERSION)?;
+    let baseline: Baseline = serde_json::from_value(file).map_err(foreign).at_input(path)?;
     Ok(baseline.findings.into_iter().map(|accepted| accepted.fingerprint).collect())
 }
 
@@ -47,6 +45,6 @@ pub fn write<'a>(path: &Path, findings: impl Iterator<Item = &'a FindingRow>) ->
     };
     let baseline = Baseline { format_version: FORMAT_VERSION, findings: findings.map(accept).collect() };
     let json = crate::text::inert_json(serde_json::to_string_pretty(&baseline).at(path)?) + "\n";
-    write_atomically(path, json.as_bytes())?;
+    write_output(path, json.as_bytes())?;
     Ok(baseline.findings.len())
 }

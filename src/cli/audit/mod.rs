@@ -8,7 +8,7 @@ mod validate;
 
 use std::path::PathBuf;
 
-pub use scan::{scan_paths, scan_sources, scan_text};
+pub use scan::{scan_paths, scan_sources, scan_text, split_name};
 pub use settings::{ScanConfig, scanner};
 
 use super::{Context, Reply};
@@ -42,5 +42,5 @@ impl Command {
 
 /// The paths of `[NAME=]PATH` arguments.
 pub fn checked_paths(arguments: &[std::ffi::OsString]) -> Vec<PathBuf> {
-    arguments.iter().map(|argument| scan::split_name(argument).1.into()).collect()
+    arguments.iter().map(|argument| split_name(argument).1.into()).collect()
 }

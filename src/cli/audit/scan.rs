@@ -133,6 +133,6 @@ pub fn split_name(argument: &OsStr) -> (Option<&str>, &OsStr) {
     let named = split
         .and_then(|at| Some((std::str::from_utf8(&bytes[..at]).ok()?, OsStr::from_bytes(&bytes[at + 1..]))));
     named
-        .filter(|(name, _)| !name.contains(['/', ':']))
+        .filter(|(name, _)| !name.is_empty() && !name.contains(['/', ':']))
         .map_or((None, argument), |(name, path)| (Some(name), path))
 }

@@ -20,10 +20,10 @@ pub struct ScanConfig {
 #[derive(Default, clap::Args)]
 pub struct CheckArgs {
     /// Exit 1 if a skill meets any of these: dangerous, caution, invalid, or a severity
-    #[arg(long, value_name = "CONDITIONS", value_delimiter = ',')]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub fail_on: Vec<Condition>,
     /// Run only these: schema, unicode, secrets, pii, security, license, lint, quality. pii brings secrets
-    #[arg(long, value_name = "CHECKS", value_delimiter = ',')]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub checks: Vec<CheckId>,
     /// Leave out files and folders that match; they are still listed in `files`. May be repeated
     #[arg(long, value_name = "GLOB")]

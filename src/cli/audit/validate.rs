@@ -40,7 +40,7 @@ labels! {
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Skills, or folders of skills
+    /// Skills, folders of skills, git URLs or packages
     #[arg(value_name = "PATH", required = true)]
     pub paths: Vec<OsString>,
     #[command(flatten)]
@@ -49,7 +49,7 @@ pub struct Args {
     #[arg(long)]
     no_dedup: bool,
     /// Reports to make: cli, json, sarif, markdown, html
-    #[arg(long, short = 'r', value_name = "KINDS", value_delimiter = ',', default_value = "cli", value_parser = report_kind)]
+    #[arg(long, short = 'r', value_name = "LIST", value_delimiter = ',', default_value = "cli", value_parser = report_kind)]
     report: Vec<ReportKind>,
     /// The folder for report files [default: the current one]
     #[arg(long, short = 'o', value_name = "DIR")]

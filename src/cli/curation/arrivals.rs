@@ -13,7 +13,11 @@ use crate::text::{inert_line, inert_lines, shorten};
 const MOST_FINDINGS: usize = 10;
 
 /// `in_full` shows unchanged skills, and each patch.
-pub fn reply(arrivals: &[Within<Arrival>], in_full: bool, context: &Context) -> Result<Reply> {
+pub fn reply(mut arrivals: Vec<Within<Arrival>>, in_full: bool, context: &Context) -> Result<Reply> {
+    for reason in arrivals.iter_mut().filter_map(|arrival| arrival.item.reason.as_mut()) {
+        *reason = context.console.tidy(reason);
+    }
+    let arrivals = &arrivals[..];
     let count = |outcome| arrivals.iter().filter(|arrival| arrival.item.outcome == outcome).count() as u64;
     let status =
         Status::of_gate(count(Outcome::Blocked) > 0, count(Outcome::Unproven) + count(Outcome::Failed) > 0);
@@ -44,8 +48,7 @@ fn describe(text: &mut String, arrival: &Arrival, in_full: bool) {
     };
     let _ = write!(text, "{style}{}{style:#} {BOLD}{}{BOLD:#}", arrival.outcome, inert_line(&arrival.name));
     if let Some(trust) = arrival.trust {
-        let (style, verdict) =
-            (verdict_style(arrival.verdict), arrival.verdict.map_or("not judged", Verdict::as_str));
+        let (style, verdict) = (verdict_style(arrival.verdict), Verdict::name_of(arrival.verdict));
         let _ = write!(text, " ({style}{verdict}{style:#}, {trust} source)");
     }
     let _ = writeln!(

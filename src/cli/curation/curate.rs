@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::libraries::{Libraries, Within, comparer};
 use crate::cli::audit::scanner;
+use crate::cli::duplicates::Threshold;
 use crate::cli::{Context, Reply, Status};
 use crate::library::{CurateSettings, Owner, Plan, Transition};
 use crate::model::{Error, Result};
@@ -36,8 +37,8 @@ pub struct Args {
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     include: Option<Vec<Owner>>,
     /// How alike two skills must be to count as duplicates [default: 0.9]
-    #[arg(long)]
-    threshold: Option<f64>,
+    #[arg(long, allow_negative_numbers = true, value_name = "T")]
+    threshold: Option<Threshold>,
 }
 
 pub fn run(args: Args, libraries: &Libraries, context: &Context) -> Result<Reply> {

@@ -7,7 +7,7 @@ use super::libraries::{Libraries, Within, comparer};
 use super::source::obtain;
 use crate::cli::audit::scanner;
 use crate::cli::{Context, Reply};
-use crate::library::{Arrival, Entry, Installer, Outcome, UpdateSettings};
+use crate::library::{Arrival, Entry, Installer, Outcome};
 use crate::model::{Error, Observer, Result};
 use crate::text::shorten;
 
@@ -71,7 +71,7 @@ pub fn install(args: InstallArgs, libraries: &Libraries, context: &Context) -> R
     let mut arrivals = Vec::new();
     for skill in &skills {
         let arrival = match installer.install(&obtained.package, skill, args.category.as_deref(), &comparer) {
-            Err(error) if skills.len() > 1 => failed(&skill.name, &error, context),
+            Err(error) if skills.len() > 1 => failed(&skill.name, &error),
             other => other?,
         };
         for alike in &arrival.resembles {
@@ -83,7 +83,7 @@ pub fn install(args: InstallArgs, libraries: &Libraries, context: &Context) -> R
         }
         arrivals.push(Within::new(&library, arrival, context));
     }
-    arrivals::reply(&arrivals, true, context)
+    arrivals::reply(arrivals, true, context)
 }
 
 fn choose(mut skills: Vec<Entry>, args: &InstallArgs) -> Result<Vec<Entry>> {
@@ -109,8 +109,8 @@ fn choose(mut skills: Vec<Entry>, args: &InstallArgs) -> Result<Vec<Entry>> {
     Ok(skills)
 }
 
-fn failed(name: &str, error: &Error, context: &Context) -> Arrival {
-    Arrival::new(name, Outcome::Failed, Some(context.console.shown(error.to_string().as_ref())))
+fn failed(name: &str, error: &Error) -> Arrival {
+    Arrival::new(name, Outcome::Failed, Some(error.to_string()))
 }
 
 pub fn update(args: UpdateArgs, libraries: &Libraries, context: &Context) -> Result<Reply> {
@@ -136,16 +136,15 @@ pub fn update(args: UpdateArgs, libraries: &Libraries, context: &Context) -> Res
         for group in installed.chunk_by(|a, b| a.spec() == b.spec()) {
             let obtained = group[0].spec().map(|spec| obtain(OsStr::new(spec), context));
             for skill in group {
-                let settings = UpdateSettings { overwrite: args.overwrite };
                 let arrival = match &obtained {
                     None => {
                         let reason = "another program installed it, from a source that only it can fetch";
                         Ok(Arrival::new(skill.name(), Outcome::Skipped, Some(reason.into())))
                     }
-                    Some(Ok(obtained)) => installer.update(skill, &obtained.package, settings),
+                    Some(Ok(obtained)) => installer.update(skill, &obtained.package, args.overwrite),
                     Some(Err(error)) => Err(error.clone()),
                 };
-                let arrival = arrival.unwrap_or_else(|error| failed(skill.name(), &error, context));
+                let arrival = arrival.unwrap_or_else(|error| failed(skill.name(), &error));
                 arrivals.push(Within::new(library, arrival, context));
             }
         }
@@ -155,5 +154,6 @@ pub fn update(args: UpdateArgs, libraries: &Libraries, context: &Context) -> Res
             "`{name}` is not an installed skill: the lock file does not have it"
         )));
     }
-    arrivals::reply(&arrivals, name.is_some() || arrivals.len() == 1, context)
+    let in_full = name.is_some() || arrivals.len() == 1;
+    arrivals::reply(arrivals, in_full, context)
 }

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use crate::cli::Context;
-use crate::cli::duplicates::installed_embedder;
+use crate::cli::duplicates::{Threshold, installed_embedder};
+use crate::cli::environment::path_variable;
 use crate::library::{Comparer, Entry, Library};
 use crate::model::{AtPath, Error, Observer, Result};
 
-const DEFAULT_THRESHOLD: f64 = 0.9;
 /// Each agent's folder in the home folder, and the variable that moves it.
 const AGENT_HOMES: [(&str, Option<&str>); 4] = [
     (".hermes", Some("HERMES_HOME")),
@@ -19,14 +19,15 @@ const PROJECT_LIBRARIES: [&str; 2] = [".claude/skills", ".agents/skills"];
 
 #[derive(clap::Args)]
 pub struct Libraries {
-    /// The folder of skills [default: those of Hermes, Claude Code, Codex and .agents that exist]
-    #[arg(long, global = true, env = "CATALOG_LIBRARY", hide_env_values = true, value_name = "DIR")]
+    /// The folder of skills [env: CATALOG_LIBRARY] [default: those of Hermes, Claude Code, Codex and
+    /// .agents that exist]
+    #[arg(long, global = true, value_name = "DIR")]
     library: Option<PathBuf>,
 }
 
 impl Libraries {
     pub fn named(&self) -> Option<PathBuf> {
-        self.library.clone()
+        self.library.clone().or_else(|| path_variable("CATALOG_LIBRARY"))
     }
 
     fn chosen(&self, context: &Context) -> Option<PathBuf> {
@@ -39,7 +40,7 @@ impl Libraries {
             return Ok(vec![Library::open(&dir)?]);
         }
         let homes = AGENT_HOMES.into_iter().filter_map(|(folder, variable)| {
-            let moved = variable.and_then(std::env::var_os).filter(|dir| !dir.is_empty()).map(PathBuf::from);
+            let moved = variable.and_then(path_variable);
             Some(moved.or_else(|| Some(dirs::home_dir()?.join(folder)))?.join("skills"))
         });
         let mut libraries = Vec::new();
@@ -132,11 +133,8 @@ impl<T> Within<T> {
     }
 }
 
-pub fn comparer(threshold: Option<f64>, context: &Context) -> Result<Comparer> {
-    let threshold = threshold.or(context.config.library.threshold).unwrap_or(DEFAULT_THRESHOLD);
-    if !(threshold > 0.0 && threshold <= 1.0) {
-        return Err(Error::usage(format!("the threshold is {threshold}; it must be above 0 and at most 1")));
-    }
+pub fn comparer(threshold: Option<Threshold>, context: &Context) -> Result<Comparer> {
+    let Threshold(threshold) = threshold.or(context.config.library.threshold).unwrap_or(Threshold::DEFAULT);
     let embedder = installed_embedder(context);
     if embedder.is_none() {
         context.console.note("the embedding model is not installed, so copies are found but overlaps are not; see `catalog doctor`");

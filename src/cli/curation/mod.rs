@@ -13,6 +13,7 @@ mod versions;
 
 use std::path::PathBuf;
 
+use super::duplicates::Threshold;
 use super::{Context, Reply};
 use crate::library::Owner;
 use crate::model::Result;
@@ -32,7 +33,7 @@ pub struct LibraryConfig {
     stale_days: Option<u32>,
     archive_days: Option<u32>,
     include: Vec<Owner>,
-    threshold: Option<f64>,
+    threshold: Option<Threshold>,
 }
 
 #[derive(clap::Subcommand)]

@@ -22,6 +22,7 @@ Exit codes: 0 promoted; 1 the evidence is against it; 3 evidence is missing";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// The skill's name, or its path in the library
     name: String,
     /// review or verified [default: the next stage]
     #[arg(long, value_name = "STAGE")]
@@ -42,15 +43,15 @@ pub fn run(args: Args, libraries: &Libraries, context: &Context) -> Result<Reply
     let evidence =
         Evidence { scanner: &scanner(context)?, comparer: &comparer(None, context)?, scores: &scores };
     let promotion = library.writer(context.console)?.promote(&entry, args.to, &evidence)?;
-    let any = |status| promotion.evidence.iter().any(|requirement| requirement.status == status);
+    let any = |status| promotion.checks.iter().any(|check| check.status == status);
     context.reply(Status::of_gate(any(CheckStatus::Failed), any(CheckStatus::Incomplete)), &promotion, || {
-        let rows = promotion.evidence.iter().map(|found| {
+        let rows = promotion.checks.iter().map(|found| {
             let (word, style) = match found.status {
                 CheckStatus::Passed => ("passed", GOOD),
                 CheckStatus::Failed => ("failed", BAD),
                 CheckStatus::Incomplete | CheckStatus::Skipped => ("missing", WARN),
             };
-            vec![Cell::text(word).styled(style), Cell::text(found.requirement), Cell::text(&found.detail)]
+            vec![Cell::text(word).styled(style), Cell::text(found.check), Cell::text(&found.reason)]
         });
         let (from, to) = (promotion.from, promotion.to);
         let outcome = if promotion.promoted {

@@ -48,6 +48,7 @@ pub struct ListArgs {
 /// Print a skill's SKILL.md, or one file inside it, and record the use
 #[derive(clap::Args)]
 pub struct ViewArgs {
+    /// The skill's name, or its path in the library
     name: String,
     /// A path inside the skill, such as references/api.md
     file: Option<String>,

@@ -21,6 +21,7 @@ pub struct Name {
 /// Bring a skill back from .archive
 #[derive(clap::Args)]
 pub struct RestoreArgs {
+    /// The archived skill's name
     name: String,
     /// Its folder under .archive, as `list --archived` shows [default: the newest of that name]
     #[arg(long, value_name = "FOLDER")]
@@ -30,6 +31,7 @@ pub struct RestoreArgs {
 /// Bring back an earlier version of a skill, byte for byte
 #[derive(clap::Args)]
 pub struct RollbackArgs {
+    /// The skill's name, or its path in the library
     name: String,
     /// A number from `history` [default: the newest version that differs from the skill as it is]
     version: Option<usize>,

@@ -36,8 +36,8 @@ pub struct Args {
     #[arg(long, num_args = 2, value_names = ["A", "B"], conflicts_with_all = ["paths", "fail_on"], action = clap::ArgAction::Set)]
     explain: Vec<String>,
     /// Exit 1 on any of: copy, overlap, tampered, dangerous, caution, invalid, or a severity
-    #[arg(long, value_name = "LIST")]
-    fail_on: Option<FailOn>,
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    fail_on: Vec<Condition>,
 }
 
 impl Args {
@@ -52,7 +52,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Reply> {
     if let [a, b] = &args.explain[..] {
         return explain(args, [a, b], context);
     }
-    let fail_on = args.fail_on.clone().unwrap_or_default();
+    let fail_on = FailOn(args.fail_on.clone());
     if fail_on.has(Condition::RugPull) {
         return Err(Error::usage("--fail-on rug-pull compares two runs. Give it to `catalog diff`"));
     }
@@ -94,7 +94,7 @@ fn find(
     let mut summary =
         dedupe::run(store, corpus, thresholds.resolve(&context.config.dedupe), embedder, context.console)?;
     // The cause may name a file in the user's home.
-    summary.overlap_error = summary.overlap_error.map(|cause| context.console.shown(Path::new(&cause)));
+    summary.overlap_error = summary.overlap_error.map(|cause| context.console.tidy(&cause));
     Ok(summary)
 }
 

@@ -4,27 +4,22 @@ use std::path::Path;
 
 use crate::cli::{Context, audit};
 use crate::dedupe::Party;
+use crate::disk::read_inside;
 use crate::model::{AtPath, Error, Result};
+use crate::skill::is_skill_md;
 
 const LARGEST_SKILL_MD: u64 = 256 << 20;
 
 /// Checks the skill in `path`, which is its folder or its SKILL.md.
 pub fn checked_party(context: &Context, path: &Path) -> Result<Party> {
-    let is_skill_md = |name: &std::ffi::OsStr| name.eq_ignore_ascii_case("SKILL.md");
-    let dir = match path.parent().filter(|_| path.is_file() && path.file_name().is_some_and(is_skill_md)) {
+    let dir = match path.parent().filter(|_| path.is_file() && is_skill_md(path)) {
         Some(parent) if parent.as_os_str().is_empty() => Path::new("."),
         parent => parent.unwrap_or(path),
     };
     let no_skill = || Error::usage(format!("{}: no SKILL.md here. Name one skill's folder", dir.display()));
     let names = std::fs::read_dir(dir).at_input(dir)?.flatten().map(|entry| entry.file_name());
-    let skill_md = dir.join(names.filter(|name| is_skill_md(name)).min().ok_or_else(no_skill)?);
-    if !skill_md.canonicalize().at_input(&skill_md)?.starts_with(dir.canonicalize().at_input(dir)?) {
-        return Err(Error::usage(format!(
-            "{}: it links out of its folder, so it is not read",
-            skill_md.display()
-        )));
-    }
-    let bytes = crate::disk::read_limited(&skill_md, LARGEST_SKILL_MD).at_input(&skill_md)?;
+    let name = names.filter(|name| is_skill_md(name)).min().ok_or_else(no_skill)?;
+    let bytes = read_inside(dir, name.as_ref(), LARGEST_SKILL_MD).at_input(&dir.join(name))?;
     let reports = audit::scanner(context)?.check_folder(dir)?;
     let (report, nested) = reports.split_first().ok_or_else(no_skill)?;
     let mut party = Party::checked(report, nested, crate::text::decode(&bytes).into_owned());

@@ -1,8 +1,6 @@
-//! Commands that compare and look up skills: `dedupe`, `similar`, `search`, `show`, `doctor`.
+//! Commands that compare and look up skills: `dedupe`, `similar`, `search`, `show`.
 
-mod checkup;
 mod dedupe;
-mod doctor;
 mod folder;
 mod model;
 mod search;
@@ -14,10 +12,9 @@ use std::path::PathBuf;
 
 use super::{Context, Reply};
 use crate::model::Result;
-pub use checkup::Checkup;
 pub use dedupe::dedupe_latest;
 pub use model::{embed_run, installed_embedder, model_settings};
-use thresholds::Threshold;
+pub use thresholds::Threshold;
 
 #[derive(Default, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -35,7 +32,6 @@ pub enum Command {
     Similar(similar::Args),
     Search(search::Args),
     Show(show::Args),
-    Doctor(doctor::Args),
 }
 
 impl Command {
@@ -43,7 +39,7 @@ impl Command {
         match self {
             Self::Dedupe(args) => args.checked_paths(),
             Self::Similar(args) => vec![args.dir.clone()],
-            Self::Search(_) | Self::Show(_) | Self::Doctor(_) => Vec::new(),
+            Self::Search(_) | Self::Show(_) => Vec::new(),
         }
     }
 
@@ -53,7 +49,6 @@ impl Command {
             Self::Similar(args) => similar::run(&args, context),
             Self::Search(args) => search::run(args, context),
             Self::Show(args) => show::run(&args, context),
-            Self::Doctor(args) => doctor::run(&args, context),
         }
     }
 }

@@ -1,15 +1,17 @@
 //! Where the embedding model's settings come from.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::cli::Context;
+use crate::cli::environment::{path_variable, variable};
 use crate::index::{Corpus, Embedder, Model, ModelSettings, Pending};
 use crate::model::{Observer, Result};
 use crate::store::{Run, Store};
 
 #[derive(Default, clap::Args)]
 pub struct ModelArgs {
-    /// A model that fastembed knows, or a folder that holds one [default: all-MiniLM-L6-v2]
+    /// A model that fastembed knows, or a folder that holds one [env: CATALOG_EMBEDDING_MODEL]
+    /// [default: all-MiniLM-L6-v2]
     #[arg(long, value_name = "NAME|DIR")]
     model: Option<String>,
     /// Go by words alone: no model, no download
@@ -35,19 +37,20 @@ impl ModelArgs {
     }
 }
 
-/// The model named by `flag`, else by `CATALOG_MODEL`, else by `catalog.toml`, else the default.
+/// The model named by `flag`, else by `CATALOG_EMBEDDING_MODEL`, else by `catalog.toml`, else the default.
 pub fn model_settings(context: &Context, flag: Option<&str>) -> Result<ModelSettings> {
-    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let model =
-        match (flag.map(String::from).or_else(|| variable("CATALOG_MODEL")), &context.config.dedupe.model) {
-            (Some(name), _) => Model::choose(&name, Path::new(&name))?,
-            (None, Some(name)) => Model::choose(name, &context.config.resolve(Path::new(name)))?,
-            (None, None) => Model::default(),
-        };
+    let model = match (
+        flag.map(String::from).or_else(|| variable("CATALOG_EMBEDDING_MODEL")),
+        &context.config.dedupe.model,
+    ) {
+        (Some(name), _) => Model::choose(&name, Path::new(&name))?,
+        (None, Some(name)) => Model::choose(name, &context.config.resolve(Path::new(name)))?,
+        (None, None) => Model::default(),
+    };
     Ok(ModelSettings {
         model,
         cache_dir: context.user_cache_dir.clone(),
-        runtime: variable("ORT_DYLIB_PATH").and_then(|path| std::path::absolute(PathBuf::from(path)).ok()),
+        runtime: path_variable("ORT_DYLIB_PATH").and_then(|path| std::path::absolute(path).ok()),
         endpoint: variable("HF_ENDPOINT"),
     })
 }

@@ -5,12 +5,14 @@ use std::str::FromStr;
 use super::DedupeConfig;
 use crate::dedupe::Thresholds;
 
-const DEFAULT: f64 = 0.9;
-
 /// A number in (0, 1].
 #[derive(Debug, Clone, Copy, serde::Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Threshold(pub f64);
+
+impl Threshold {
+    pub const DEFAULT: Self = Self(0.9);
+}
 
 impl TryFrom<f64> for Threshold {
     type Error = String;
@@ -47,7 +49,7 @@ pub struct ThresholdArgs {
 impl ThresholdArgs {
     pub fn resolve(&self, config: &DedupeConfig) -> Thresholds {
         let pick = |flag: Option<Threshold>, file| {
-            flag.or(self.threshold).or(file).or(config.threshold).map_or(DEFAULT, |threshold| threshold.0)
+            flag.or(self.threshold).or(file).or(config.threshold).unwrap_or(Threshold::DEFAULT).0
         };
         Thresholds {
             copy: pick(self.copy_threshold, config.copy_threshold),

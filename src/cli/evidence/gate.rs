@@ -8,7 +8,7 @@ use super::lift::parse_scale;
 use crate::cli::audit::scanner;
 use crate::cli::duplicates::{installed_embedder, model_settings};
 use crate::cli::{Context, Reply, Status};
-use crate::disk::write_atomically;
+use crate::disk::write_output;
 use crate::gate::{EvolutionFolder, Gate, HeldOut, Judgement, Kind, Limits, TestCommand};
 use crate::index::Embedder;
 use crate::lift::{Settings, read_scores};
@@ -44,7 +44,7 @@ pub struct Args {
     /// skill, or tool or parameter for a file that holds a description
     #[arg(long, default_value = "skill")]
     kind: Kind,
-    /// [default: 15000 for a skill, 500 for a tool, 200 for a parameter]
+    /// The longest text allowed [default: 15000 for a skill, 500 for a tool, 200 for a parameter]
     #[arg(long, value_name = "N")]
     max_characters: Option<usize>,
     /// How much longer the candidate may be [default: 20]
@@ -57,7 +57,7 @@ pub struct Args {
     #[arg(long, value_name = "SECONDS")]
     test_timeout: Option<NonZeroU64>,
     /// The dimensions that must improve [default: correctness and effectiveness, else overall, else all]
-    #[arg(long, value_delimiter = ',', value_name = "NAME,...")]
+    #[arg(long, value_delimiter = ',', value_name = "LIST")]
     dimension: Vec<String>,
     /// The candidate's name in the scores [default: its own]
     #[arg(long, value_name = "NAME")]
@@ -117,7 +117,7 @@ impl Args {
     }
 }
 
-fn lift_settings(context: &Context, confidence: Option<f64>) -> Result<Settings> {
+fn held_out_settings(context: &Context, confidence: Option<f64>) -> Result<Settings> {
     let usual = context.config.lift.over(Settings::default());
     Settings { confidence: confidence.unwrap_or(usual.confidence), ..usual }.checked()
 }
@@ -145,12 +145,12 @@ pub fn run(args: &Args, context: &Context) -> Result<Reply> {
             // The folder's own means are of its skill, whatever they call it.
             skill: means.and(scores.first()).map(|row| row.skill.clone()).or_else(|| args.skill.clone()),
             dimensions: args.dimension.iter().map(|name| name.trim().to_lowercase()).collect(),
-            settings: lift_settings(context, args.confidence)?,
+            settings: held_out_settings(context, args.confidence)?,
         },
     };
     let judgement = gate.judge(&baseline, &candidate)?;
     if let Some(path) = &args.out {
-        write_atomically(path, judgement.to_markdown().as_bytes()).map_err(Error::usage)?;
+        write_output(path, judgement.to_markdown().as_bytes())?;
         context.console.note(&format!("wrote {}", path.display()));
     }
     let status = Status::of_gate(judgement.failed(), judgement.lacks_evidence());
@@ -182,7 +182,11 @@ pub fn gate_candidate(
             .gate
             .test(test_command, None)
             .filter(|_| !is_screening || test_command.is_some()),
-        held_out: HeldOut { scores: held_out, settings: lift_settings(context, None)?, ..HeldOut::default() },
+        held_out: HeldOut {
+            scores: held_out,
+            settings: held_out_settings(context, None)?,
+            ..HeldOut::default()
+        },
     };
     gate.judge(baseline, candidate)
 }

@@ -3,8 +3,9 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
+use crate::cli::audit::split_name;
 use crate::cli::{Context, Reply, Status};
-use crate::disk::write_atomically;
+use crate::disk::write_output;
 use crate::lift::{
     ClusterBy, GroupBy, ImportSettings, Input, LiftJob, LiftSummary, Method, Settings, update_store,
 };
@@ -28,7 +29,7 @@ pub struct Args {
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// Give a row for each skill, component, agent or model
-    #[arg(long, value_delimiter = ',', value_name = "FIELD,...")]
+    #[arg(long, value_delimiter = ',', value_name = "LIST")]
     by: Vec<GroupBy>,
     /// What is independent: skill, component or case. For one skill, always its cases [default: skill]
     #[arg(long, value_name = "UNIT")]
@@ -118,12 +119,8 @@ impl Args {
 
 /// A path, or `NAME=PATH` as `scan` takes it.
 fn input(typed: &Path) -> Input {
-    match typed.to_str().and_then(|text| text.split_once('=')) {
-        Some((name, path)) if !typed.exists() && !name.is_empty() && !name.contains('/') => {
-            Input { name: Some(name.into()), path: path.into() }
-        }
-        _ => Input { name: None, path: typed.into() },
-    }
+    let (name, path) = split_name(typed.as_os_str());
+    Input { name: name.map(str::to_owned), path: path.into() }
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Reply> {
@@ -149,10 +146,15 @@ pub fn run(args: &Args, context: &Context) -> Result<Reply> {
     }
     if let Some(path) = &args.plot {
         let plot = forest_svg_file(&rows_to_show(&summary.lift, args.all));
-        write_atomically(path, plot.as_bytes()).map_err(Error::usage)?;
+        write_output(path, plot.as_bytes())?;
         context.console.note(&format!("wrote {}", path.display()));
     }
     context.reply(Status::Done, &summary, || text(&summary, args))
+}
+
+/// What `[lift]` in `catalog.toml` asks for, pooled.
+pub fn lift_settings(context: &Context) -> Result<Settings> {
+    context.config.lift.over(Settings::default()).checked()
 }
 
 /// The night's lift: imports what the roots hold, if anything, and summarises the whole store
@@ -162,7 +164,7 @@ pub fn lift_stage(
     store: &StoreWriter,
     roots: &[(String, PathBuf)],
 ) -> Result<LiftSummary> {
-    let pooled = context.config.lift.over(Settings::default()).checked()?;
+    let pooled = lift_settings(context)?;
     let groupings = [pooled.clone(), Settings { by: vec![GroupBy::Skill], ..pooled }];
     let inputs: Vec<Input> =
         roots.iter().map(|(name, root)| Input { name: Some(name.clone()), path: root.clone() }).collect();

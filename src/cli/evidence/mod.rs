@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use super::{Context, Reply};
 use crate::model::Result;
 pub use gate::{GateConfig, gate_candidate, gate_limits};
-pub use lift::{LiftConfig, lift_stage};
+pub use lift::{LiftConfig, lift_settings, lift_stage};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::cli::{Context, Reply, Status};
 use crate::diff;
-use crate::model::{Diff, Error, FailOn, Observer, Result};
+use crate::model::{Condition, Diff, Error, FailOn, Observer, Result};
 use crate::report::changes;
 use crate::report::style::{BAD, counted};
 use crate::store::{Run, Store, StoreWriter};
@@ -28,8 +28,8 @@ pub struct Args {
     run_b: String,
     /// Exit 1 if a new or edited skill meets any of these: rug-pull, dangerous, caution, invalid,
     /// a severity, copy, overlap, tampered
-    #[arg(long, value_name = "LIST")]
-    fail_on: Option<FailOn>,
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    fail_on: Vec<Condition>,
     /// List every change and every finding, however many
     #[arg(long)]
     all: bool,
@@ -65,7 +65,7 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
     {
         context.console.warn(&format!("the rows were not kept under changes/: {error}"));
     }
-    let (status, failed) = gate(context, &store, &diff, &args.fail_on.unwrap_or_default())?;
+    let (status, failed) = gate(context, &store, &diff, &FailOn(args.fail_on))?;
     context.reply(status, &Json { diff: &diff, failed: &failed }, || {
         let mut text = changes::text(&diff, args.all);
         if !failed.is_empty() {

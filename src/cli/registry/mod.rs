@@ -9,7 +9,6 @@ mod stages;
 mod sync;
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 
 use super::{Context, Reply};
 use crate::model::{Observer, Result};
@@ -29,10 +28,6 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn checked_paths(&self) -> Vec<PathBuf> {
-        Vec::new()
-    }
-
     pub fn run(self, context: &Context) -> Result<Reply> {
         match self {
             Self::Nightly(args) => nightly::run(args, context),

@@ -52,8 +52,8 @@ pub struct Args {
     keep: Option<NonZeroUsize>,
     /// Exit 1 if a skill that is new or edited since the last night meets any of these: rug-pull,
     /// dangerous, caution, invalid, a severity, copy, overlap, tampered
-    #[arg(long, value_name = "LIST")]
-    fail_on: Option<FailOn>,
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    fail_on: Vec<Condition>,
     /// Stages to leave out
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     skip: Option<Vec<Optional>>,
@@ -76,7 +76,7 @@ struct Night<'a> {
 
 pub fn run(args: Args, context: &Context) -> Result<Reply> {
     let file = &context.config.nightly;
-    let fail_on = args.fail_on.as_ref().unwrap_or(&file.fail_on);
+    let fail_on = &if args.fail_on.is_empty() { file.fail_on.clone() } else { FailOn(args.fail_on) };
     let wants = |stage| !args.skip.as_ref().unwrap_or(&file.skip).contains(&stage);
     let specs = if wants(Optional::Sync) { sync::chosen(context, &[])? } else { sources::required(context)? };
     // A wrong policy should be refused now, not after hours of syncing.
@@ -100,7 +100,7 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
         stages.attempt(wants(Optional::Lift), Stage::Lift, || evidence::lift_stage(context, &store, &roots));
     let compared =
         stages.attempt(true, Stage::Diff, || compare(context, &store, before.as_ref(), &scan.run, fail_on));
-    let page = stages.attempt(wants(Optional::Report), Stage::Report, || report::write(&store));
+    let page = stages.attempt(wants(Optional::Report), Stage::Report, || report::write(context, &store));
 
     if compared.is_some()
         && let Err(error) = set_baseline(&store, &scan.run)

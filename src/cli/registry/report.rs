@@ -2,18 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::cli::evidence::lift_settings;
 use crate::cli::{Context, Reply, Status};
 use crate::diff;
-use crate::disk::write_atomically;
-use crate::lift::{Settings, summarise_store};
-use crate::model::{AtPath, ChangeRow, Error, Result};
+use crate::disk::write_output;
+use crate::lift::{GroupBy, Settings, summarise_store};
+use crate::model::{ChangeRow, Result};
 use crate::report::registry::{self, Analysis};
 use crate::store::{Run, Store};
 
 const EXAMPLES: &str = "\
 Examples:
   catalog report                        writes report.html into the store
-  catalog report --output public/index.html";
+  catalog report --out public/index.html";
 const FILE_NAME: &str = "report.html";
 
 /// Write one HTML page about the latest run, which opens from disk with no network
@@ -21,44 +22,36 @@ const FILE_NAME: &str = "report.html";
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Where to write the page [default: report.html in the store]
-    #[arg(long, short = 'o', visible_alias = "out", value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[arg(long, short = 'o', visible_alias = "output", value_name = "FILE")]
+    out: Option<PathBuf>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Reply> {
     let store = context.open_store()?;
     let run = store.require_latest()?;
-    let path = args.output.unwrap_or_else(|| store.root().join(FILE_NAME));
-    if path.is_dir() {
-        return Err(Error::usage(format!("{}: this is a folder; --output names a file", path.display())));
-    }
-    write_to(&store, &run, &path)?;
+    let path = args.out.unwrap_or_else(|| store.root().join(FILE_NAME));
+    write_to(context, &store, &run, &path)?;
     let shown = context.console.shown(&path);
     let json = serde_json::json!({ "run_id": run.id, "report": shown });
     context.reply(Status::Done, &json, || format!("Wrote {shown}\n"))
 }
 
 /// Writes the page about the latest run into the store.
-pub fn write(store: &Store) -> Result<PathBuf> {
+pub fn write(context: &Context, store: &Store) -> Result<PathBuf> {
     let path = store.root().join(FILE_NAME);
-    write_to(store, &store.require_latest()?, &path)?;
+    write_to(context, store, &store.require_latest()?, &path)?;
     Ok(path)
 }
 
-fn write_to(store: &Store, run: &Run, path: &Path) -> Result<()> {
+fn write_to(context: &Context, store: &Store, run: &Run, path: &Path) -> Result<()> {
+    let pooled = lift_settings(context)?;
+    let by_skill = Settings { by: vec![GroupBy::Skill], dimensions_as: Some("all".into()), ..pooled.clone() };
     let analysis = Analysis {
         changes: changes(store, run)?,
-        pooled_lift: summarise_store(store, &Settings::default())?,
-        lift_by_skill: summarise_store(
-            store,
-            &Settings { dimensions_as: Some("all".into()), ..Settings::by_skill() },
-        )?,
+        pooled_lift: summarise_store(store, &pooled)?,
+        lift_by_skill: summarise_store(store, &by_skill)?,
     };
-    let page = registry::page(store, run, &analysis)?;
-    if let Some(folder) = path.parent() {
-        std::fs::create_dir_all(folder).at_input(folder)?;
-    }
-    write_atomically(path, page.as_bytes())
+    write_output(path, registry::page(store, run, &analysis)?.as_bytes())
 }
 
 /// What a night or `diff` recorded, else a comparison made now. `None` for a first run.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::cli::Context;
+use crate::cli::environment::variable;
 use crate::model::{Error, Observer, Result, SourceKind, Trust};
 use crate::net::{Token, web_url};
 use crate::scan::Source;
@@ -41,10 +42,6 @@ pub struct SyncConfig {
     github_url: Option<String>,
 }
 
-fn from_environment(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
-}
-
 pub(super) fn settings(context: &Context) -> Settings {
     let (file, default) = (&context.config.sync, Settings::default());
     let count = |set: Option<NonZeroU8>, default| set.map_or(default, |count| usize::from(count.get()));
@@ -59,9 +56,7 @@ pub(super) fn settings(context: &Context) -> Settings {
         connections: count(file.connections, default.connections),
         largest_skill: bytes(file.max_skill_mb, default.largest_skill),
         largest_repository: bytes(file.max_repository_mb, default.largest_repository),
-        github_url: from_environment("CATALOG_GITHUB_URL")
-            .or(file.github_url.clone())
-            .unwrap_or(default.github_url),
+        github_url: variable("CATALOG_GITHUB_URL").or(file.github_url.clone()).unwrap_or(default.github_url),
         http,
     }
 }
@@ -121,8 +116,7 @@ impl SourceConfig {
     fn registry(&self, default_url: Option<&str>) -> Result<Registry> {
         let url =
             web_url(self.url.as_deref().or(default_url).ok_or_else(|| Error::usage("`url` is missing"))?)?;
-        let token =
-            self.token_env.as_deref().and_then(from_environment).map(|secret| Token::new(&url, &secret));
+        let token = self.token_env.as_deref().and_then(variable).map(|secret| Token::new(&url, &secret));
         Ok(Registry { url, token, allow_private: self.allow_private.unwrap_or(false) })
     }
 }
@@ -163,7 +157,7 @@ pub(super) fn required(context: &Context) -> Result<Vec<SourceSpec>> {
 /// Going on without a token would mirror another, smaller listing, and report the rest as removed.
 pub(super) fn missing_token(context: &Context, name: &str) -> Option<Error> {
     let source = context.config.sources.iter().find(|source| source.name == name)?;
-    let is_missing = source.token_env.as_deref().is_some_and(|variable| from_environment(variable).is_none());
+    let is_missing = source.token_env.as_deref().is_some_and(|name| variable(name).is_none());
     is_missing
         .then(|| Error::usage(format!("the source `{name}`: the variable that `token_env` names is not set")))
 }

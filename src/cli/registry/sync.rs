@@ -56,7 +56,7 @@ pub(super) fn status(synced: &[Synced]) -> Status {
 
 pub(super) fn table(synced: &[Synced]) -> String {
     let words = ["source", "kind", "status"].map(Cell::text);
-    let numbers = ["listed", "mirrored", "fetched", "removed", "failed"].map(Cell::number);
+    let numbers = ["listed", "mirrored", "downloaded", "removed", "failed"].map(Cell::number);
     let heading = words.into_iter().chain(numbers).chain([Cell::text("revision")]);
     let mut rows = vec![heading.map(|cell| cell.styled(DIM)).collect()];
     for Synced { row, downloaded, removed, .. } in synced {

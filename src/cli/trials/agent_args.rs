@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use super::endpoint_args::{Endpoint, HOW_TO_SET};
-use super::{find_program, variable};
 use crate::cli::Context;
+use crate::cli::environment::{find_program, variable};
 use crate::eval::Budget;
 use crate::eval::agent::{Agent, BUILTIN_NAME, Builtin, OutputForm, Outside, PRESETS, Preset, Template};
 use crate::eval::sandbox::{Isolation, Sandbox, installation_of};

@@ -3,9 +3,9 @@
 use super::agent_args::admit_program;
 use super::endpoint_args::{EndpointArgs, HOW_TO_SET};
 use super::sandbox_args::{HOW_TO_GET, SandboxArgs};
-use super::{find_program, variable};
 use crate::cli::Context;
-use crate::cli::duplicates::Checkup;
+use crate::cli::doctor::Checkup;
+use crate::cli::environment::{find_program, variable};
 use crate::eval::agent::{PRESETS, Preset, Template};
 use crate::eval::sandbox::Sandbox;
 use crate::model::{Error, Result};

@@ -15,6 +15,7 @@ pub struct EvalConfig {
     pub(super) model: Option<String>,
     pub(super) judge_model: Option<String>,
     pub(super) max_tokens: Option<NonZeroU32>,
+    pub(super) retries: Option<u32>,
     pub(super) agent: Option<String>,
     pub(super) timeout: Option<NonZeroU32>,
     pub(super) sandbox: Option<SandboxKind>,

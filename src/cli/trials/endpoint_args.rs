@@ -4,8 +4,8 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::variable;
 use crate::cli::Context;
+use crate::cli::environment::variable;
 use crate::eval::{Budget, Model};
 use crate::model::{Error, Result};
 use crate::net::chat::{Chat, ChatSettings};
@@ -73,7 +73,7 @@ impl EndpointArgs {
             endpoint: web_url(&address)?,
             key: key.clone(),
             max_tokens: self.max_tokens.or(config.max_tokens).map(u32::from),
-            retries: self.retries.unwrap_or(DEFAULT_RETRIES),
+            retries: self.retries.or(config.retries).unwrap_or(DEFAULT_RETRIES),
         });
         let default_model = variable("CATALOG_MODEL").or(config.model.clone());
         Ok(Some(Endpoint { chat: Arc::new(chat), key, default_model, patience: self.time_limit(context) }))

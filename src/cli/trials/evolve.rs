@@ -116,7 +116,7 @@ impl Args {
         budget.enforce(self.budget, &journal.dir().join("calls"))?;
         cases.extend(gather_cases(skill, (generate.into(), &requests), &reflector, &journal, observer)?);
         let split = split(context, cases, &bench, seed)?;
-        journal.save("split.json", &split.ids())?;
+        split.keep_in(&journal)?;
 
         let screen = |candidate: &Subject| {
             Ok(gate_candidate(context, baseline.dir(), candidate.dir(), &[], None)?.objection())

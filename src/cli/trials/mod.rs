@@ -51,12 +51,3 @@ impl Command {
         }
     }
 }
-
-/// A variable that is set and not blank.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
-}
-
-fn find_program(name: &str) -> Option<PathBuf> {
-    crate::process::find_program(name, &std::env::var_os("PATH").unwrap_or_default())
-}

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::bench_args::{BenchArgs, warn_of_ungraded};
 use super::session::{OutArgs, admit, cases_of, warn_of_errors};
+use crate::cli::evidence::lift_settings;
 use crate::cli::{Context, Reply, Status};
 use crate::eval::cases::Trigger;
 use crate::eval::{Budget, Pairing, SkillText, Tally, run_paired};
@@ -68,6 +69,7 @@ impl Args {
                 self.skill.display()
             ))
         })?;
+        let by_skill = lift::Settings { by: vec![lift::GroupBy::Skill], ..lift_settings(context)? };
         let endpoint = self.bench.endpoint.resolve(context)?;
         let bench = self.bench.resolve(context, endpoint.as_ref(), &Budget::default())?;
         warn_of_ungraded(context, &bench, &cases);
@@ -98,7 +100,7 @@ impl Args {
             cases: cases.len(),
             attempts: self.attempts,
             tally,
-            lift: lift::summarise_rows(&scores, &lift::Settings::by_skill())?,
+            lift: lift::summarise_rows(&scores, &by_skill)?,
         };
         context.reply(status, &summary, || summary.to_text())
     }

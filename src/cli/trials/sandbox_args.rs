@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::find_program;
 use crate::cli::Context;
+use crate::cli::environment::{find_program, search_path};
 use crate::eval::sandbox::{Isolation, Sandbox};
 use crate::model::{AtPath, Error, Observer, Result};
 
@@ -21,7 +21,7 @@ pub enum SandboxKind {
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Sandbox")]
 pub struct SandboxArgs {
-    /// [default: bubblewrap; with --image, podman or docker]
+    /// What isolates a trial [default: bubblewrap; with --image, podman or docker]
     #[arg(long, value_enum, ignore_case = true, value_name = "KIND")]
     sandbox: Option<SandboxKind>,
     /// The container image. It needs sh, timeout, and any outside agent
@@ -58,7 +58,7 @@ impl SandboxArgs {
     fn isolation(&self, context: &Context) -> Result<Isolation> {
         if self.no_sandbox {
             context.console.warn("no sandbox: the skill's commands can reach your files and the network");
-            return Ok(Isolation::None { search_path: std::env::var_os("PATH").unwrap_or_default() });
+            return Ok(Isolation::None { search_path: search_path() });
         }
         let config = &context.config.eval;
         let kind = self.sandbox.or(config.sandbox.filter(|_| self.image.is_none()));

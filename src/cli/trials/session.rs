@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use crate::cli::{Context, Reply, Status};
+use crate::disk::Scratch;
 use crate::eval::cases::{Case, EVALS_DIR, find_cases_file, read_cases};
-use crate::eval::{Journal, Refusal, Scratch, SkillText, Subject, Tally};
+use crate::eval::{Journal, Refusal, SkillText, Subject, Tally};
 use crate::model::{AtPath, Digest, Error, Observer, Result, Verdict};
 use crate::report::style::{BAD, counted};
 use crate::text::inert_line;

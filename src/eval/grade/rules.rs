@@ -1,8 +1,8 @@
 //! The grades that need neither a script nor a model.
 
 use super::{CORRECTNESS, Check, DISCOVERABILITY, EFFICIENCY, Grades, SECURITY};
+use crate::disk::Scratch;
 use crate::eval::cases::{Assertion, Trigger};
-use crate::eval::copy::Scratch;
 use crate::eval::{Step, Transcript, Trial};
 use crate::model::{AtPath, CheckId, Result, Severity, Verdict};
 use crate::scan::Scanner;

@@ -8,9 +8,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{CORRECTNESS, EFFECTIVENESS, Grades};
+use crate::disk::copy_tree;
 use crate::eval::Transcript;
 use crate::eval::cases::Case;
-use crate::eval::copy::copy_tree;
 use crate::eval::sandbox::{Job, Place, Room};
 use crate::model::{AtPath, Error, Result};
 

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use super::copy::Scratch;
+use crate::disk::{Scratch, read_limited};
 use crate::model::{AtPath, Error, Result};
 use crate::process::{Finished, Limits, run_limited};
 
@@ -160,7 +160,7 @@ impl<'a> Room<'a> {
     /// Reads a small file that a program wrote, unless a link leads to it.
     pub fn read(&self, place: Place, relative: &str) -> Option<String> {
         let path = self.host(place).join(relative);
-        let bytes = (path.canonicalize().ok()? == path).then(|| crate::disk::read_limited(&path, 1 << 20))?;
+        let bytes = (path.canonicalize().ok()? == path).then(|| read_limited(&path, 1 << 20))?;
         Some(crate::text::decode(&bytes.ok()?).into_owned())
     }
 

@@ -14,7 +14,7 @@ use super::history::{Action, Event};
 use super::json_file::{self, FORMAT_VERSION};
 use super::lock_file::Locked;
 use super::{ARCHIVE, Library, is_taken, now, tree, usage};
-use crate::disk::{FileLock, create_private_dir, replace_dir, sync_dir};
+use crate::disk::{FileLock, create_private_dir, remove_tree, replace_dir, sync_dir};
 use crate::model::{AtPath, Error, Observer, Result};
 use crate::skill::{folder_digest, portable_path};
 
@@ -38,7 +38,7 @@ impl Drop for Writer<'_> {
     fn drop(&mut self) {
         // An unfinished change is the next writer's to settle, and so is a failure here.
         if !self.pending_path().exists() {
-            let _ = tree::discard(&self.scratch);
+            let _ = remove_tree(&self.scratch);
         }
     }
 }
@@ -79,7 +79,7 @@ impl Library {
         let writer =
             Writer { library: self, observer, scratch: self.hub().join("quarantine/.catalog"), _lock: lock };
         writer.recover()?;
-        tree::discard(&writer.scratch)?;
+        remove_tree(&writer.scratch).at(&writer.scratch)?;
         create_private_dir(&writer.scratch)?;
         Ok(writer)
     }
@@ -204,8 +204,7 @@ impl<'a> Writer<'a> {
     }
 
     fn recover(&self) -> Result<()> {
-        let Some(intent) = json_file::read::<Intent>(&self.pending_path())? else { return Ok(()) };
-        json_file::refuse_newer(&self.pending_path(), intent.format_version.into(), FORMAT_VERSION)?;
+        let Some(intent) = json_file::read_own::<Intent>(&self.pending_path())? else { return Ok(()) };
         let (from, to) = (self.inside(&intent.from)?, self.inside(&intent.to)?);
         // Left by a kill inside `replace_dir` on a file system that cannot swap.
         let previous = to.with_extension("previous");

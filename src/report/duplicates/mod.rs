@@ -30,7 +30,7 @@ fn percent(share: f64) -> String {
 }
 
 fn tampered_text(copy: &TamperedCopy) -> String {
-    let (verdict, style) = (copy.verdict.map_or("not judged", Verdict::as_str), verdict_style(copy.verdict));
+    let (verdict, style) = (Verdict::name_of(copy.verdict), verdict_style(copy.verdict));
     let mut out = format!(
         "{BAD}tampered{BAD:#}  {BOLD}{}{BOLD:#}  {style}{verdict}{style:#}\n  copies {} (holds {} of it, similarity {})\n",
         inert_line(&copy.skill_id),

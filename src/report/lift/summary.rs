@@ -134,9 +134,10 @@ fn notes(rows: &[LiftRow]) -> String {
     for (reason, count) in reasons.into_iter().take(MOST_NOTES) {
         let _ = writeln!(
             out,
-            "No interval for {} of {} rows: {reason}.",
+            "No interval for {} of {} rows: {}.",
             thousands(count),
-            thousands(rows.len() as u64)
+            thousands(rows.len() as u64),
+            inert_line(reason)
         );
     }
     out

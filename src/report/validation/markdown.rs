@@ -45,7 +45,7 @@ pub fn markdown(validation: &Validation) -> String {
             let fix = validation
                 .rule(finding)
                 .map_or(String::new(), |rule| inert_line(&rule.fix).replace('|', "\\|"));
-            let cells = [finding.location().as_str(), &finding.message, excerpt].map(literal).join(" | ");
+            let cells = [finding.place().as_str(), &finding.message, excerpt].map(literal).join(" | ");
             let _ = writeln!(out, "| {} | `{}` | {cells} | {fix} |", finding.severity, finding.rule);
         }
     }

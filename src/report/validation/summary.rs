@@ -19,7 +19,7 @@ pub(super) fn verdict_counts(totals: &Totals) -> String {
     ];
     let parts = by_verdict.into_iter().filter(|(_, count)| *count > 0).map(|(verdict, count)| {
         let style = verdict_style(verdict);
-        format!("{style}{} {}{style:#}", thousands(count), verdict.map_or("not judged", Verdict::as_str))
+        format!("{style}{} {}{style:#}", thousands(count), Verdict::name_of(verdict))
     });
     parts.collect::<Vec<_>>().join(", ")
 }

@@ -41,7 +41,7 @@ pub fn terminal(validation: &Validation, least: Severity) -> String {
                 vec![
                     Cell::text(finding.severity.as_str()).styled(DIM),
                     Cell::text(&finding.rule),
-                    Cell::text(finding.location()).styled(DIM),
+                    Cell::text(finding.place()).styled(DIM),
                     Cell::text(&finding.message),
                 ]
             };

@@ -34,7 +34,7 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
     args.libraries.found(context)?;
     let tools = Tools::new(&args.libraries, writable, args.agent.into(), context)?;
     server::serve(schema::tools(args.writable), schema::INSTRUCTIONS, |name, arguments| {
-        tools.call(name, arguments).map_err(|error| context.console.shown(error.to_string().as_ref()))
+        tools.call(name, arguments).map_err(|error| context.console.tidy(&error.to_string()))
     })?;
     Ok(Reply { status: Status::Done, output: String::new() })
 }

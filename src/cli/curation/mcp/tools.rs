@@ -17,6 +17,7 @@ use crate::library::{Agent, Draft, Edit, Library, Validation};
 use crate::model::{Error, Result, SkillRow, Verdict, row};
 use crate::scan::Scanner;
 use crate::search::{Query, search};
+use crate::skill::is_skill_md;
 use crate::text::words::words;
 use crate::text::{inert_lines, redact};
 
@@ -100,7 +101,7 @@ fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T> {
 }
 
 fn brief(skill: &Listed) -> Value {
-    json!({ "name": skill.name, "description": skill.description.as_deref().map(inert_lines), "tokens": skill.tokens })
+    json!({ "name": inert_lines(&skill.name), "description": skill.description.as_deref().map(inert_lines), "tokens": skill.tokens })
 }
 
 impl<'a> Tools<'a> {
@@ -155,7 +156,7 @@ impl<'a> Tools<'a> {
     fn list(&self, List { offset, limit }: List) -> Result<Value> {
         let (skills, offset) = (self.offered()?, offset.unwrap_or(0));
         let page: Vec<Value> =
-            skills.iter().skip(offset).take(limit.unwrap_or(LIST_PAGE)).map(brief).collect();
+            skills.iter().skip(offset).take(limit.unwrap_or(LIST_PAGE).max(1)).map(brief).collect();
         let next_offset = Some(offset + page.len()).filter(|next| *next < skills.len());
         Ok(json!({ "skills": page, "total": skills.len(), "next_offset": next_offset }))
     }
@@ -175,10 +176,10 @@ impl<'a> Tools<'a> {
             .pop()
             .ok_or_else(unknown)?;
         if !matches!(skill.verdict, Some(Verdict::Safe | Verdict::Caution)) {
-            let verdict = skill.verdict.map_or("not judged", Verdict::as_str);
+            let verdict = Verdict::name_of(skill.verdict);
             return Err(Error::usage(format!("`{name}` is not served: its verdict is {verdict}")));
         }
-        if file.is_some_and(|file| file != "SKILL.md") {
+        if file.is_some_and(|file| file.contains('/') || !is_skill_md(&file)) {
             return Err(Error::usage(format!(
                 "the registry serves only SKILL.md. The user can run `catalog library install {name}`"
             )));
@@ -210,7 +211,9 @@ impl<'a> Tools<'a> {
             Query { text: query, limit, verdicts: vec![Verdict::Safe, Verdict::Caution], ..Query::default() };
         let mut hits = search(&store, &query, self.embedder.as_ref(), self.context.console)?;
         for hit in &mut hits {
-            hit.description = hit.description.as_deref().map(|text| inert_lines(text).into_owned());
+            for text in [&mut hit.name, &mut hit.description].into_iter().flatten() {
+                *text = inert_lines(text).into_owned();
+            }
         }
         Ok(json!({ "library": own, "hits": hits }))
     }

@@ -1,10 +1,15 @@
 //! `catalog doctor`.
 
+mod checkup;
+
 use std::path::Path;
 
-use super::checkup::{Checkup, Health};
-use super::model::model_settings;
-use crate::cli::{Context, Reply, Status};
+pub use checkup::Checkup;
+use checkup::Health;
+
+use super::duplicates::model_settings;
+use super::environment::{find_program, personal_home};
+use super::{Context, Reply, Status};
 use crate::index::{Embedder, ModelSettings};
 use crate::model::Result;
 use crate::report::style::{BAD, Cell, GOOD, WARN, columns};
@@ -34,9 +39,9 @@ pub struct Args {
 pub fn run(args: &Args, context: &Context) -> Result<Reply> {
     let settings = model_settings(context, args.model.as_deref())?;
     let mut checks = vec![runtime(&settings), model(args, &settings, context), git(), store(context)];
-    checks.extend(crate::cli::trials::checkups(context));
+    checks.extend(super::trials::checkups(context));
     for check in &mut checks {
-        check.detail = context.console.shown(Path::new(&check.detail));
+        check.detail = context.console.tidy(&check.detail);
     }
     let is_ready = checks.iter().all(|check| check.status != Health::Missing);
     let json = serde_json::json!({ "ready": is_ready, "checks": checks });
@@ -60,9 +65,8 @@ fn runtime(settings: &ModelSettings) -> Checkup {
 
 /// A path that can be pasted into a shell, and does not name the user.
 fn for_shell(path: &Path) -> String {
-    let home = dirs::home_dir().filter(|home| home.parent().is_some());
     let (start, rest) =
-        home.and_then(|home| path.strip_prefix(home).ok()).map_or(("", path), |rest| ("~/", rest));
+        personal_home().and_then(|home| path.strip_prefix(home).ok()).map_or(("", path), |rest| ("~/", rest));
     format!("{start}{}", shlex::try_quote(&rest.to_string_lossy()).unwrap_or_default())
 }
 
@@ -92,7 +96,7 @@ fn model(args: &Args, settings: &ModelSettings, context: &Context) -> Checkup {
 }
 
 fn git() -> Checkup {
-    match crate::process::find_program("git", &std::env::var_os("PATH").unwrap_or_default()) {
+    match find_program("git") {
         Some(path) => Checkup::ok("git", path.to_string_lossy()),
         None => Checkup::optional("git", "not on PATH; git sources need it", "install git"),
     }
