@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{
-    ChangeRow, ClusterLevel, ClusterRow, Condition, DuplicateKind, DuplicateRow, FailOn, LiftRow,
+    ChangeRow, ClusterLevel, ClusterRow, Condition, DedupeRow, DuplicateKind, DuplicateRow, FailOn, LiftRow,
     SkillReport, Verdict, labels,
 };
 use crate::text::Redacted;
@@ -45,6 +45,15 @@ pub struct DedupeSummary {
 }
 
 impl DedupeSummary {
+    pub fn row(&self) -> DedupeRow {
+        DedupeRow {
+            run_id: self.run_id.clone(),
+            copy_threshold: self.copy_threshold,
+            overlap_threshold: self.overlap_checked.then_some(self.overlap_threshold),
+            unread: (self.unread + self.lost) as i64,
+        }
+    }
+
     pub fn fails(&self, fail_on: &FailOn) -> bool {
         let found = [
             (Condition::Copy, self.redundant),

@@ -1,4 +1,4 @@
-//! The tables under `dedupe/`. The writer adds `run_id` to each.
+//! The tables under `dedupe/`. The writer adds `run_id` to those that lack it.
 
 use super::{labels, row};
 
@@ -43,5 +43,17 @@ row! {
         original: Option<String>,
         /// For a tampered skill: what it adds to its original.
         reasons: Vec<String>,
+    }
+}
+
+row! {
+    /// What the last `dedupe` covered. Without it, finding nothing could not be told from not looking.
+    pub struct DedupeRow in "dedupe" {
+        run_id: String,
+        copy_threshold: f64,
+        /// Null if overlap was not checked.
+        overlap_threshold: Option<f64>,
+        /// Skills that were not checked for copies, because their SKILL.md could not be read.
+        unread: i64,
     }
 }
