@@ -11,6 +11,7 @@ CREATE OR REPLACE VIEW findings AS FROM 'latest/findings.parquet';
 CREATE OR REPLACE VIEW checks AS FROM 'latest/checks.parquet';
 
 -- The last dedupe, and every imported score.
+CREATE OR REPLACE VIEW dedupe AS FROM 'dedupe/dedupe.parquet';
 CREATE OR REPLACE VIEW duplicates AS FROM 'dedupe/duplicates.parquet';
 CREATE OR REPLACE VIEW clusters AS FROM 'dedupe/clusters.parquet';
 CREATE OR REPLACE VIEW scores AS FROM 'lift/scores.parquet';

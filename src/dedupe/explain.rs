@@ -50,6 +50,7 @@ fn files_where(
 ) -> Vec<String> {
     let twins: foldhash::HashMap<&str, &FileRow> =
         other.files.iter().map(|file| (&*file.file, file)).collect();
-    let files = party.files.iter().filter(|file| !file.file.eq_ignore_ascii_case("SKILL.md"));
+    let files =
+        party.files.iter().filter(|file| file.file.contains('/') || !crate::skill::is_skill_md(&file.file));
     files.filter(|file| keep(file, twins.get(&*file.file).copied())).map(|file| file.file.clone()).collect()
 }

@@ -95,6 +95,7 @@ pub fn run(
     let staged = store.stage()?;
     summary.pairs = pairs::write(staged.path(), corpus, meaning.as_ref(), pairs)?;
     write_table(staged.path(), Some(&corpus.run.id), &rows)?;
+    write_table(staged.path(), None, &[summary.row()])?;
     store.replace(staged, &store.dedupe_dir())?;
     summary.largest_clusters = largest(&rows);
     watch.lap("tables");

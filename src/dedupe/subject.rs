@@ -9,8 +9,8 @@ use super::signs::{Sign, Signs, is_grave, top_folder};
 use crate::index::{Corpus, Likeness, name_of};
 use crate::model::{AddedLine, FileRow, FindingRow, Severity, SkillRow, TamperedCopy};
 use crate::skill::body_of;
+use crate::text::Redacted;
 use crate::text::words::words;
-use crate::text::{Redacted, shorten};
 
 const MOST_ADDED_LINES: usize = 8;
 const LONGEST_LINE: usize = 200;
@@ -171,12 +171,12 @@ impl<'a> Subject<'a> {
         let old: HashSet<&str> = old.lines().map(str::trim).chain([""]).collect();
         let others = (1..).zip(new.lines().map(str::trim)).filter(|(_, text)| !old.contains(text));
         let others = others.enumerate().map(|(count, (line, text))| {
-            // The rest are only counted. A line is masked before it is cut, which could split a secret.
-            let shown = if count < 2 * MOST_ADDED_LINES { crate::text::redact(text) } else { "".into() };
+            // The rest are only counted.
+            let shown = if count < 2 * MOST_ADDED_LINES { text } else { "" };
             AddedLine {
                 file: SKILL_MD.into(),
                 line: Some(line),
-                text: Redacted::new(&shorten(&shown, LONGEST_LINE)),
+                text: Redacted::shortened(shown, LONGEST_LINE),
             }
         });
         let mut places = HashSet::default();

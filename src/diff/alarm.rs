@@ -2,78 +2,110 @@
 
 use std::collections::HashSet;
 
-use crate::model::{ClusterLevel, ClusterRow, Condition, Diff, FailOn, Result, SkillChange, row};
-use crate::store::{Store, TableReader};
+use crate::model::{
+    ClusterLevel, ClusterRow, Condition, DedupeRow, Diff, FailOn, Result, SkillChange, SkillRow, SourceRow,
+};
+use crate::store::{Run, Store};
 
-row! {
-    struct Member {
-        run_id: String,
-        skill_id: String,
-        level: ClusterLevel,
-        canonical: bool,
-        tampered: bool,
-    }
-}
-
-#[derive(Debug, Default)]
-pub struct Alarm {
+pub struct Alarm<'a> {
     /// The skills that set it off.
     pub failed: Vec<String>,
     /// Why silence would prove nothing.
     pub gaps: Vec<String>,
+    run: &'a Run,
+    fail_on: &'a FailOn,
+    /// The skills that meet a condition about duplicates.
+    duplicates: HashSet<String>,
 }
 
-pub fn alarm(store: &Store, diff: &Diff, fail_on: &FailOn) -> Result<Alarm> {
-    let mut alarm = Alarm::default();
-    if fail_on.0.is_empty() {
-        return Ok(alarm);
+impl<'a> Alarm<'a> {
+    /// An alarm for the later `run`, which has seen no skill yet.
+    pub fn new(store: &Store, run: &'a Run, fail_on: &'a FailOn) -> Result<Self> {
+        let mut alarm =
+            Self { failed: Vec::new(), gaps: Vec::new(), run, fail_on, duplicates: HashSet::new() };
+        if [Condition::Copy, Condition::Overlap, Condition::Tampered]
+            .into_iter()
+            .any(|asked| fail_on.has(asked))
+        {
+            alarm.read_duplicates(store)?;
+        }
+        Ok(alarm)
     }
-    if diff.sources.is_empty() {
-        alarm.gaps.push("the two runs have no source in common".into());
-    }
-    alarm.gaps.extend(diff.stale_sources.iter().map(|source| format!("source {source} is stale")));
-    let duplicates = duplicates(store, diff, fail_on, &mut alarm.gaps)?;
-    for SkillChange { row, before, after, .. } in diff.changes.iter().chain(&diff.rejudged) {
-        let Some(after) = after else { continue };
-        let has_new_bytes = row.has_new_bytes();
-        let newly_meets = |condition: &Condition| {
-            condition.is_met_by(after)
-                && (has_new_bytes || !before.as_ref().is_some_and(|before| condition.is_met_by(before)))
+
+    fn read_duplicates(&mut self, store: &Store) -> Result<()> {
+        let fail_on = self.fail_on;
+        let Some(dedupe) =
+            store.dedupe_table::<DedupeRow, DedupeRow>()?.rows_where(|row| row.run_id == self.run.id)?.pop()
+        else {
+            self.gaps.push(format!("`catalog dedupe` has not been run on {}", self.run.id));
+            return Ok(());
         };
-        let watches_rug_pull = fail_on.has(Condition::RugPull) && has_new_bytes && before.is_some();
-        if fail_on.0.iter().any(newly_meets)
-            || (watches_rug_pull && row.rug_pull)
-            || (has_new_bytes && duplicates.contains(&row.skill_id))
-        {
-            alarm.failed.push(row.skill_id.clone());
-        } else if (has_new_bytes && fail_on.lacks_evidence(after))
-            || (watches_rug_pull && (!after.complete || after.verdict.is_none()))
-        {
-            alarm.gaps.push(format!("{} was not checked in full", row.skill_id));
+        if fail_on.has(Condition::Overlap) && dedupe.overlap_threshold.is_none() {
+            self.gaps.push("`catalog dedupe` did not check overlap".into());
+        }
+        let meets = |member: &ClusterRow| {
+            let level = if member.level == ClusterLevel::Copy { Condition::Copy } else { Condition::Overlap };
+            (member.tampered && fail_on.has(Condition::Tampered)) || (!member.canonical && fail_on.has(level))
+        };
+        let members = store.dedupe_table::<ClusterRow, ClusterRow>()?.rows_where(meets)?;
+        self.duplicates = members.into_iter().map(|member| member.skill_id).collect();
+        Ok(())
+    }
+
+    pub fn watch_changes(&mut self, diff: &Diff) {
+        let fail_on = self.fail_on;
+        if fail_on.0.is_empty() {
+            return;
+        }
+        if diff.sources.is_empty() {
+            self.gaps.push("the two runs have no source in common".into());
+        }
+        self.gaps.extend(diff.stale_sources.iter().map(|source| format!("source {source} is stale")));
+        for SkillChange { row, before, after, .. } in diff.changes.iter().chain(&diff.rejudged) {
+            let Some(after) = after else { continue };
+            let watches_rug_pull = fail_on.has(Condition::RugPull) && row.has_new_bytes() && before.is_some();
+            let newly_meets = |condition: &Condition| {
+                condition.is_met_by(after)
+                    && !before.as_ref().is_some_and(|before| condition.is_met_by(before))
+            };
+            if fail_on.0.iter().any(newly_meets)
+                || (watches_rug_pull && row.rug_pull)
+                || (row.has_new_bytes() && self.fails(after))
+            {
+                self.failed.push(row.skill_id.clone());
+            } else if (row.has_new_bytes() && self.lacks_evidence(after))
+                || (watches_rug_pull && (!after.complete || after.verdict.is_none()))
+            {
+                self.gaps.push(format!("{} was not checked in full", row.skill_id));
+            }
         }
     }
-    Ok(alarm)
-}
 
-/// The skills that meet a condition about duplicates, from the last `dedupe`.
-fn duplicates(
-    store: &Store,
-    diff: &Diff,
-    fail_on: &FailOn,
-    gaps: &mut Vec<String>,
-) -> Result<HashSet<String>> {
-    if ![Condition::Copy, Condition::Overlap, Condition::Tampered].into_iter().any(|asked| fail_on.has(asked))
-    {
-        return Ok(HashSet::new());
+    /// A diff leaves out a source that only the later run has, but all of its skills are new.
+    pub fn watch_other_sources(&mut self, compared: &[String]) -> Result<()> {
+        let is_new = |source: &String| !compared.contains(source);
+        if self.fail_on.0.is_empty() || !self.run.read::<SourceRow>()?.iter().any(|row| is_new(&row.source)) {
+            return Ok(());
+        }
+        for batch in self.run.reader::<SkillRow, SkillRow>()? {
+            for skill in batch?.into_iter().filter(|skill| is_new(&skill.source)) {
+                if self.fails(&skill) {
+                    self.failed.push(skill.skill_id);
+                } else if self.lacks_evidence(&skill) {
+                    self.gaps.push(format!("{} was not checked in full", skill.skill_id));
+                }
+            }
+        }
+        Ok(())
     }
-    let path = store.dedupe_dir().join(format!("{}.parquet", <ClusterRow as crate::model::Table>::NAME));
-    let members = TableReader::<Member>::open(&path)?.rows_where(|member| member.run_id == diff.run_id)?;
-    if members.is_empty() {
-        gaps.push(format!("`catalog dedupe` has not been run on {}", diff.run_id));
+
+    fn fails(&self, skill: &SkillRow) -> bool {
+        self.fail_on.fails(skill) || self.duplicates.contains(&skill.skill_id)
     }
-    let meets = |member: &Member| {
-        let level = if member.level == ClusterLevel::Copy { Condition::Copy } else { Condition::Overlap };
-        (member.tampered && fail_on.has(Condition::Tampered)) || (!member.canonical && fail_on.has(level))
-    };
-    Ok(members.into_iter().filter(meets).map(|member| member.skill_id).collect())
+
+    fn lacks_evidence(&self, skill: &SkillRow) -> bool {
+        let needs_text = self.fail_on.has(Condition::Copy) || self.fail_on.has(Condition::Tampered);
+        self.fail_on.lacks_evidence(skill)
+            || (needs_text && !skill.complete && skill.skill_md_digest.is_none())
+    }
 }

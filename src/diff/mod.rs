@@ -10,7 +10,7 @@ mod side;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-pub use alarm::alarm;
+pub use alarm::Alarm;
 use attribution::Attribution;
 use pairing::Pair;
 pub use record::{find_run, previous_run, record, recorded_rows};

@@ -1,7 +1,6 @@
 //! Choosing the runs to compare, and keeping the rows under `changes/`.
 
 use std::fs;
-use std::path::PathBuf;
 
 use crate::disk::sync_dir;
 use crate::model::{AtPath, ChangeRow, Diff, Error, Result};
@@ -46,17 +45,13 @@ pub fn record(store: &StoreWriter, later: &Run, diff: &Diff) -> Result<()> {
     let mut writer = TableWriter::create(&staged, Some(&later.id))?;
     writer.write(&diff.rows().cloned().collect::<Vec<_>>())?;
     writer.finish()?;
-    let path = path_of(store, later);
+    let path = store.changes_path(&later.id);
     fs::rename(&staged, &path).at(&path)?;
     sync_dir(&store.changes_dir())
 }
 
 /// The rows kept for a run. They outlive the run that it was compared with.
 pub fn recorded_rows(store: &Store, run: &Run) -> Result<Option<Vec<ChangeRow>>> {
-    let path = path_of(store, run);
+    let path = store.changes_path(&run.id);
     path.exists().then(|| TableReader::open(&path)?.rows_where(|_| true)).transpose()
-}
-
-fn path_of(store: &Store, run: &Run) -> PathBuf {
-    store.changes_dir().join(format!("{}.parquet", run.id))
 }

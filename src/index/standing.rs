@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::model::{ClusterLevel, ClusterRow, Result, Table, row};
-use crate::store::{Run, Store, TableReader};
+use crate::model::{ClusterLevel, ClusterRow, Result, row};
+use crate::store::{Run, Store};
 
 row! {
     struct Membership {
@@ -19,12 +19,8 @@ pub struct Standing(HashMap<String, (String, bool)>);
 
 impl Standing {
     pub fn read(store: &Store, run: &Run) -> Result<Self> {
-        let path = store.dedupe_dir().join(format!("{}.parquet", ClusterRow::NAME));
-        if !path.exists() {
-            return Ok(Self(HashMap::default()));
-        }
         let is_wanted = |row: &Membership| row.run_id == run.id && row.level == ClusterLevel::Copy;
-        let rows = TableReader::open(&path)?.rows_where(is_wanted)?;
+        let rows = store.dedupe_table::<ClusterRow, _>()?.rows_where(is_wanted)?;
         Ok(Self(rows.into_iter().map(|row| (row.skill_id, (row.cluster_id, row.tampered))).collect()))
     }
 

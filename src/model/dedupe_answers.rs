@@ -63,16 +63,15 @@ impl DedupeSummary {
         found.into_iter().any(|(condition, count)| fail_on.has(condition) && count > 0)
     }
 
-    /// Whether overlap was asked for and could not be checked.
-    pub fn overlap_skipped(&self) -> bool {
-        self.overlap_error.is_some()
+    /// Whether overlap was asked for and could not be checked, or texts are gone from the store.
+    pub fn is_unfinished(&self) -> bool {
+        self.overlap_error.is_some() || self.lost > 0
     }
 
     /// Whether work was left undone, or `fail_on` would pass only because something went unchecked.
     pub fn lacks_evidence(&self, fail_on: &FailOn) -> bool {
         let needs_bodies = fail_on.has(Condition::Copy) || fail_on.has(Condition::Tampered);
-        self.overlap_skipped()
-            || self.lost > 0
+        self.is_unfinished()
             || (needs_bodies && self.unread > 0)
             || (fail_on.has(Condition::Overlap) && !self.overlap_checked)
     }
@@ -215,7 +214,7 @@ pub struct Dossier {
     pub run_id: String,
     #[serde(flatten)]
     pub report: SkillReport,
-    /// The run that `duplicates` and `clusters` speak of, if they have any row.
+    /// The run that `duplicates` and `clusters` speak of.
     pub dedupe_run_id: Option<String>,
     pub duplicates: Vec<DuplicateRow>,
     /// Every row of the clusters that it is in.

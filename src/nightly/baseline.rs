@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use crate::disk::write_atomically;
+use crate::disk::{refuse_newer, write_atomically};
 use crate::model::{AtPath, Result};
 use crate::store::{Run, Store, StoreWriter};
 
@@ -16,14 +16,17 @@ struct Marker {
     last_reported: String,
 }
 
-pub(super) fn last_reported(store: &Store) -> Option<String> {
-    let marker: Marker = serde_json::from_slice(&fs::read(store.root().join(FILE_NAME)).ok()?).ok()?;
-    Some(marker.last_reported)
+/// A marker that is missing or damaged names no run.
+pub(super) fn last_reported(store: &Store) -> Result<Option<String>> {
+    let path = store.root().join(FILE_NAME);
+    let file = serde_json::from_slice(&fs::read(&path).unwrap_or_default()).unwrap_or_default();
+    refuse_newer(&path, &file, "format_version", FORMAT_VERSION)?;
+    Ok(serde_json::from_value::<Marker>(file).ok().map(|marker| marker.last_reported))
 }
 
 /// Call it before tonight's scan. With no night reported yet, the latest run takes the place.
 pub fn baseline(store: &StoreWriter) -> Result<Option<Run>> {
-    let id = last_reported(store);
+    let id = last_reported(store)?;
     if let Some(run) = store.runs()?.into_iter().find(|run| Some(&run.id) == id.as_ref()) {
         return Ok(Some(run));
     }

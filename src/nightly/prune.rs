@@ -11,12 +11,12 @@ use crate::store::{Run, StoreWriter};
 
 /// Keeps the newest `keep` runs, and the one that the next night compares with. Gives the number removed.
 pub fn prune(store: &StoreWriter, keep: NonZeroUsize) -> Result<usize> {
-    let pinned = [last_reported(store), store.latest()?.map(|run| run.id)];
+    let pinned = [last_reported(store)?, store.latest()?.map(|run| run.id)];
     let mut old = store.runs()?;
     old.truncate(old.len().saturating_sub(keep.get()));
     old.retain(|run| !pinned.iter().flatten().any(|id| *id == run.id));
     for run in &old {
-        let changes = store.changes_dir().join(format!("{}.parquet", run.id));
+        let changes = store.changes_path(&run.id);
         match fs::remove_file(&changes) {
             Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(cause).at(&changes),
             _ => store.remove_run(run)?,

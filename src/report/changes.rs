@@ -57,8 +57,17 @@ pub fn text(diff: &Diff, all: bool) -> String {
     out
 }
 
+/// The skills that meet `--fail-on`, if any do.
+pub fn failed_text(skills: &[String]) -> String {
+    if skills.is_empty() {
+        return String::new();
+    }
+    let (count, names) = (counted(skills.len() as u64, "skill"), skills.join(", "));
+    format!("{BAD}--fail-on is met by {count}{BAD:#}: {}\n", shorten(&inert_line(&names), 300))
+}
+
 /// `3 added, 1 removed, 2 changed, 0 moved; 1 rug pull`.
-pub fn summary(diff: &Diff) -> String {
+fn summary(diff: &Diff) -> String {
     let totals = diff.totals;
     let [added, removed, changed, moved] =
         [totals.added, totals.removed, totals.changed, totals.moved].map(thousands);

@@ -1,10 +1,8 @@
 //! Gathers every row that a store has of one skill.
 
-use std::path::Path;
-
 use crate::index::Corpus;
 use crate::model::{
-    ChangeRow, CheckRow, ClusterRow, Dossier, DuplicateRow, Error, FileRow, FindingRow, Result, Row,
+    ChangeRow, CheckRow, ClusterRow, DedupeRow, Dossier, DuplicateRow, Error, FileRow, FindingRow, Result,
     Sighting, SkillReport, SkillRow, Table, Verdict, row,
 };
 use crate::store::{Run, Store, TableReader};
@@ -15,12 +13,6 @@ row! {
         digest: String,
         version: Option<String>,
         verdict: Option<Verdict>,
-    }
-}
-
-row! {
-    struct Stamped {
-        run_id: String,
     }
 }
 
@@ -37,18 +29,11 @@ pub fn dossier(store: &Store, wanted: &str) -> Result<Dossier> {
         findings: rows_of(&run, |row: &FindingRow| row.skill_id == id)?,
         files: rows_of(&run, |row: &FileRow| row.skill_id == id)?,
     };
-    let dedupe_table = |name| store.dedupe_dir().join(format!("{name}.parquet"));
-    let clusters = dedupe_table(ClusterRow::NAME);
-    let own = rows_in(&clusters, |row: &ClusterRow| row.skill_id == id)?;
-    let mut is_first = true;
+    let own = dedupe_rows(store, |row: &ClusterRow| row.skill_id == id)?;
     Ok(Dossier {
-        dedupe_run_id: rows_in(&clusters, |_: &Stamped| std::mem::take(&mut is_first))?
-            .pop()
-            .map(|row| row.run_id),
-        duplicates: rows_in(&dedupe_table(DuplicateRow::NAME), |row: &DuplicateRow| {
-            row.skill_a == id || row.skill_b == id
-        })?,
-        clusters: rows_in(&clusters, |row: &ClusterRow| {
+        dedupe_run_id: dedupe_rows(store, |_: &DedupeRow| true)?.pop().map(|row| row.run_id),
+        duplicates: dedupe_rows(store, |row: &DuplicateRow| row.skill_a == id || row.skill_b == id)?,
+        clusters: dedupe_rows(store, |row: &ClusterRow| {
             own.iter().any(|own| own.cluster_id == row.cluster_id)
         })?,
         lift: crate::lift::lift_of_skill(store, id)?,
@@ -68,8 +53,11 @@ fn history(store: &Store, id: &str, latest: &Run) -> Result<(Vec<Sighting>, Opti
     for run in store.runs()?.into_iter().filter(|run| run.id <= latest.id) {
         let seen = run.reader::<SkillRow, Seen>()?.rows_where(|row| row.skill_id == id)?.pop();
         let Some(Seen { digest, version, verdict, .. }) = seen else { continue };
-        let changes = store.changes_dir().join(format!("{}.parquet", run.id));
-        let change = rows_in(&changes, |row: &ChangeRow| row.skill_id == id)?.pop();
+        let changes = store.changes_path(&run.id);
+        let rows = changes
+            .exists()
+            .then(|| TableReader::open(&changes)?.rows_where(|row: &ChangeRow| row.skill_id == id));
+        let change = rows.transpose()?.and_then(|mut rows| rows.pop());
         history.push(Sighting { run_id: run.id.clone(), digest, version, verdict, change });
         last_run = Some(run);
     }
@@ -80,6 +68,6 @@ fn rows_of<T: Table>(run: &Run, keep: impl FnMut(&T) -> bool) -> Result<Vec<T>> 
     run.reader::<T, T>()?.rows_where(keep)
 }
 
-fn rows_in<R: Row>(path: &Path, keep: impl FnMut(&R) -> bool) -> Result<Vec<R>> {
-    if path.exists() { TableReader::open(path)?.rows_where(keep) } else { Ok(Vec::new()) }
+fn dedupe_rows<T: Table>(store: &Store, keep: impl FnMut(&T) -> bool) -> Result<Vec<T>> {
+    store.dedupe_table::<T, T>()?.rows_where(keep)
 }

@@ -3,11 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Content, Run};
-use crate::model::{AtPath, Error, Result};
+use super::table::table_path;
+use super::{Content, Run, TableReader};
+use crate::disk::{read_limited, refuse_newer};
+use crate::model::{AtPath, Error, Result, Row, Table};
 
 pub(super) const FORMAT_VERSION: u32 = 1;
 pub(super) const MANIFEST: &str = "store.json";
+const LARGEST_MANIFEST: u64 = 1 << 20;
 pub(super) const LATEST: &str = "latest";
 pub(super) const RUNS: &str = "runs";
 /// Stands in for a run until the first real one, so that `views.sql` loads.
@@ -34,16 +37,10 @@ impl Store {
                 root.display()
             )));
         }
-        let text = fs::read(&path).at(&path)?;
-        let manifest: Manifest = serde_json::from_str(&crate::text::decode(&text)).at(&path)?;
-        if manifest.format_version > FORMAT_VERSION {
-            return Err(Error::usage(format!(
-                "{}: this store has format {}, and this catalog reads up to {FORMAT_VERSION}. \
-                 Upgrade catalog, or name another store with --store",
-                root.display(),
-                manifest.format_version
-            )));
-        }
+        let bytes = read_limited(&path, LARGEST_MANIFEST).at(&path)?;
+        let manifest = serde_json::from_str(&crate::text::decode(&bytes)).at(&path)?;
+        refuse_newer(&path, &manifest, "format_version", FORMAT_VERSION)?;
+        serde_json::from_value::<Manifest>(manifest).at(&path)?;
         Ok(Self { root: root.into() })
     }
 
@@ -59,12 +56,21 @@ impl Store {
         self.root.join("dedupe")
     }
 
+    /// Streams the last `dedupe`'s table `T` as rows of `R`, which may have fewer columns.
+    pub fn dedupe_table<T: Table, R: Row>(&self) -> Result<TableReader<R>> {
+        TableReader::open(&table_path::<T>(&self.dedupe_dir()))
+    }
+
     pub fn lift_dir(&self) -> PathBuf {
         self.root.join("lift")
     }
 
     pub fn changes_dir(&self) -> PathBuf {
         self.root.join("changes")
+    }
+
+    pub fn changes_path(&self, run_id: &str) -> PathBuf {
+        self.changes_dir().join(format!("{run_id}.parquet"))
     }
 
     pub fn mirror_dir(&self) -> PathBuf {

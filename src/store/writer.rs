@@ -14,8 +14,8 @@ use super::views::VIEWS;
 use super::{Run, StagedRun, Store, TableWriter, write_table};
 use crate::disk::{FileLock, create_private_dir, replace_dir, replace_link, sync_dir, write_atomically};
 use crate::model::{
-    AtPath, ChangeRow, CheckRow, ClusterRow, DuplicateRow, Error, FileRow, FindingRow, LiftRow, Observer,
-    Result, RuleRow, RunRow, ScoreRow, SkillRow, SourceRow,
+    AtPath, ChangeRow, CheckRow, ClusterRow, DedupeRow, DuplicateRow, Error, FileRow, FindingRow, LiftRow,
+    Observer, Result, RuleRow, RunRow, ScoreRow, SkillRow, SourceRow,
 };
 
 const LOCK: &str = ".lock";
@@ -139,6 +139,7 @@ impl StoreWriter {
             self.point_latest_at(&self.runs()?.pop().map_or(EMPTY_RUN.into(), |run| run.id))?;
         }
         self.create_if_missing(&self.dedupe_dir(), |dir| {
+            write_table::<DedupeRow>(dir, None, &[])?;
             write_table::<DuplicateRow>(dir, run_id, &[])?;
             write_table::<ClusterRow>(dir, run_id, &[])
         })?;

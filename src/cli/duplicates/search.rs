@@ -1,7 +1,6 @@
 //! `catalog search`.
 
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
 
 use super::model::ModelArgs;
 use crate::cli::{Context, Reply, Status};
@@ -23,8 +22,8 @@ pub struct Args {
     #[arg(required = true)]
     query: Vec<OsString>,
     /// The most hits to show
-    #[arg(long, short = 'n', default_value = "10", value_name = "N")]
-    limit: NonZeroUsize,
+    #[arg(long, short = 'n', default_value_t = 10, value_name = "N")]
+    limit: usize,
     /// Only skills from these sources
     #[arg(long, value_delimiter = ',', value_name = "LIST")]
     source: Vec<String>,
@@ -44,7 +43,7 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
     let embedder = args.model.embedder(context, "searching by keywords alone")?.ok().flatten();
     let query = Query {
         text: args.query.join(" ".as_ref()).to_string_lossy().into_owned(),
-        limit: args.limit.get(),
+        limit: args.limit,
         sources: args.source,
         verdicts: args.verdict,
         licenses: args.license,

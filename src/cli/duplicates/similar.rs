@@ -1,6 +1,5 @@
 //! `catalog similar`.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -28,8 +27,8 @@ pub struct Args {
     #[arg(value_name = "SKILL_DIR")]
     pub dir: PathBuf,
     /// The most hits to show
-    #[arg(long, short = 'n', default_value = "10", value_name = "N")]
-    limit: NonZeroUsize,
+    #[arg(long, short = 'n', default_value_t = 10, value_name = "N")]
+    limit: usize,
     /// The lowest score to show
     #[arg(long, default_value = "0.5", allow_negative_numbers = true, value_name = "T")]
     min_score: Threshold,
@@ -103,7 +102,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Reply> {
         || (conditions.has(Condition::Overlap) && !overlap_checked);
 
     hits.retain(|hit| hit.score >= args.min_score.0 || hit.tampered);
-    hits.truncate(args.limit.get());
+    hits.truncate(args.limit);
     let json = serde_json::json!({ "hits": hits, "tampered": tampered, "overlap_checked": overlap_checked });
     let text = || similar_text(&hits, tampered.as_ref(), args.min_score.0);
     context.reply(Status::of_gate(failed, lacks_evidence), &json, text)

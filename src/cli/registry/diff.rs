@@ -3,12 +3,9 @@
 use serde::Serialize;
 
 use crate::cli::{Context, Reply, Status};
-use crate::diff;
+use crate::diff::{self, Alarm};
 use crate::model::{Condition, Diff, Error, FailOn, Observer, Result};
 use crate::report::changes;
-use crate::report::style::{BAD, counted};
-use crate::store::{Run, Store, StoreWriter};
-use crate::text::{inert_line, shorten};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -65,35 +62,18 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
     {
         context.console.warn(&format!("the rows were not kept under changes/: {error}"));
     }
-    let (status, failed) = gate(context, &store, &diff, &FailOn(args.fail_on))?;
-    context.reply(status, &Json { diff: &diff, failed: &failed }, || {
-        let mut text = changes::text(&diff, args.all);
-        if !failed.is_empty() {
-            let (count, names) = (counted(failed.len() as u64, "skill"), failed.join(", "));
-            text +=
-                &format!("{BAD}--fail-on is met by {count}{BAD:#}: {}\n", shorten(&inert_line(&names), 300));
-        }
-        text
+    let fail_on = FailOn(args.fail_on);
+    let mut alarm = Alarm::new(&store, &later, &fail_on)?;
+    alarm.watch_changes(&diff);
+    context.reply(alarm_status(context, &alarm), &Json { diff: &diff, failed: &alarm.failed }, || {
+        changes::text(&diff, args.all) + &changes::failed_text(&alarm.failed)
     })
 }
 
-/// Compares two runs and keeps the rows, for a caller that holds the store's lock.
-pub fn record(store: &StoreWriter, before: &Run, after: &Run) -> Result<Diff> {
-    let diff = diff::compare(store, before, after)?;
-    diff::record(store, after, &diff)?;
-    Ok(diff)
-}
-
-/// The exit status for `--fail-on`, and the skills that failed. Warns of missing evidence.
-pub fn gate(
-    context: &Context,
-    store: &Store,
-    diff: &Diff,
-    fail_on: &FailOn,
-) -> Result<(Status, Vec<String>)> {
-    let alarm = diff::alarm(store, diff, fail_on)?;
+/// The exit status for `--fail-on`. Warns of missing evidence.
+pub fn alarm_status(context: &Context, alarm: &Alarm) -> Status {
     for gap in alarm.gaps.iter().take(MOST_GAPS_NAMED) {
         context.console.warn(&format!("--fail-on cannot pass: {gap}"));
     }
-    Ok((Status::of_gate(!alarm.failed.is_empty(), !alarm.gaps.is_empty()), alarm.failed))
+    Status::of_gate(!alarm.failed.is_empty(), !alarm.gaps.is_empty())
 }

@@ -1,6 +1,5 @@
 //! `catalog nightly`.
 
-use std::fmt::Write;
 use std::num::NonZeroUsize;
 
 use serde::Serialize;
@@ -9,13 +8,11 @@ use super::stages::{Stage, Stages, Timing};
 use super::{diff, report, sources, sync};
 use crate::cli::{Context, Reply, Status, audit, duplicates, evidence};
 use crate::lift::LiftSummary;
-use crate::model::{Condition, DedupeSummary, Diff, FailOn, Observer, Result, SkillRow, SourceRow};
-use crate::nightly::{baseline, set_baseline};
+use crate::model::{Condition, DedupeSummary, Diff, FailOn, Result};
+use crate::nightly::{baseline, compare, set_baseline};
 use crate::report::changes;
-use crate::report::style::{BAD, BOLD, counted};
-use crate::store::{Run, StoreWriter};
+use crate::report::style::{BOLD, counted};
 use crate::sync::{Synced, sync_all};
-use crate::text::{inert_line, shorten};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -98,8 +95,7 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
         stages.attempt(wants(Optional::Dedupe), Stage::Dedupe, || duplicates::dedupe_latest(context, &store));
     let lift =
         stages.attempt(wants(Optional::Lift), Stage::Lift, || evidence::lift_stage(context, &store, &roots));
-    let compared =
-        stages.attempt(true, Stage::Diff, || compare(context, &store, before.as_ref(), &scan.run, fail_on));
+    let compared = stages.attempt(true, Stage::Diff, || compare(&store, before.as_ref(), &scan.run, fail_on));
     let page = stages.attempt(wants(Optional::Report), Stage::Report, || report::write(context, &store));
 
     if compared.is_some()
@@ -110,8 +106,9 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
     if let Some(keep) = args.keep.or(file.keep) {
         stages.attempt(true, Stage::Prune, || super::prune(context, &store, keep));
     }
-    let Comparison { diff, gate, failed } = compared.unwrap_or_else(Comparison::unfinished);
-    let gate = gate.max(duplicates_gate(dedupe.as_ref(), before.is_none(), fail_on));
+    let gate = compared.as_ref().map_or(Status::Unfinished, |(_, alarm)| diff::alarm_status(context, alarm));
+    let gate = gate.max(Status::of_gate(false, dedupe.as_ref().is_some_and(DedupeSummary::is_unfinished)));
+    let (diff, failed) = compared.map(|(diff, alarm)| (diff, alarm.failed)).unwrap_or_default();
     let status = stages.status().max(gate).max(synced.as_deref().map_or(Status::Done, sync::status));
     let report = page.map(|path| context.console.shown(&path));
     let stages = stages.into_timings();
@@ -127,60 +124,6 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
         stages,
     };
     context.reply(status, &night, || text(context, &night))
-}
-
-/// On later nights the diff's own gate finds the new skills among the duplicates.
-fn duplicates_gate(found: Option<&DedupeSummary>, is_first_night: bool, fail_on: &FailOn) -> Status {
-    match found {
-        Some(found) => Status::of_gate(is_first_night && found.fails(fail_on), found.lacks_evidence(fail_on)),
-        None => {
-            let conditions = [Condition::Copy, Condition::Overlap, Condition::Tampered];
-            Status::of_gate(false, conditions.into_iter().any(|condition| fail_on.has(condition)))
-        }
-    }
-}
-
-struct Comparison {
-    diff: Option<Diff>,
-    gate: Status,
-    failed: Vec<String>,
-}
-
-impl Comparison {
-    fn unfinished() -> Self {
-        Self { diff: None, gate: Status::Unfinished, failed: Vec::new() }
-    }
-}
-
-fn compare(
-    context: &Context,
-    store: &StoreWriter,
-    before: Option<&Run>,
-    run: &Run,
-    fail_on: &FailOn,
-) -> Result<Comparison> {
-    let diff = before.map(|before| diff::record(store, before, run)).transpose()?;
-    let compared = diff.as_ref().map_or(&[][..], |diff| &diff.sources);
-    let (mut gate, mut failed) = match &diff {
-        Some(diff) if !compared.is_empty() => diff::gate(context, store, diff, fail_on)?,
-        _ => (Status::Done, Vec::new()),
-    };
-    // A diff leaves out a source on its first night, but all of its skills are new.
-    let has_new_source = run.read::<SourceRow>()?.iter().any(|row| !compared.contains(&row.source));
-    if has_new_source && !fail_on.0.is_empty() {
-        let is_of_note = |skill: &SkillRow| {
-            !compared.contains(&skill.source) && (fail_on.fails(skill) || fail_on.lacks_evidence(skill))
-        };
-        let noted = run.reader::<SkillRow, SkillRow>()?.rows_where(is_of_note)?;
-        let (failing, unread): (Vec<_>, Vec<_>) = noted.into_iter().partition(|skill| fail_on.fails(skill));
-        if !unread.is_empty() {
-            let count = counted(unread.len() as u64, "new skill");
-            context.console.warn(&format!("--fail-on cannot pass: {count} could not be checked in full"));
-        }
-        gate = gate.max(Status::of_gate(!failing.is_empty(), !unread.is_empty()));
-        failed.extend(failing.into_iter().map(|skill| skill.skill_id));
-    }
-    Ok(Comparison { diff, gate, failed })
 }
 
 fn text(context: &Context, night: &Night) -> String {
@@ -202,11 +145,7 @@ fn text(context: &Context, night: &Night) -> String {
     for (title, body) in sections {
         text.extend(body.map(|body| format!("{BOLD}{title}{BOLD:#}\n{}\n\n", body.trim_end())));
     }
-    if !night.failed.is_empty() {
-        let (count, names) = (counted(night.failed.len() as u64, "skill"), night.failed.join(", "));
-        let _ =
-            writeln!(text, "{BAD}--fail-on is met by {count}{BAD:#}: {}", shorten(&inert_line(&names), 300));
-    }
+    text += &changes::failed_text(&night.failed);
     text.extend(night.report.as_ref().map(|path| format!("Read {path}\n")));
     text
 }

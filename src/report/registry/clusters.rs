@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::model::{ClusterLevel, ClusterRow, Result, Table, row};
-use crate::store::{Run, Store, TableReader};
+use crate::model::{ClusterLevel, ClusterRow, DedupeRow, Result, row};
+use crate::store::{Run, Store};
 
 const MOST_CLUSTERS: usize = 10;
 const MOST_MEMBERS: usize = 25;
@@ -12,7 +12,6 @@ const MOST_TAMPERED: usize = 100;
 
 row! {
     pub struct Member {
-        run_id: String,
         level: ClusterLevel,
         cluster_id: String,
         skill_id: String,
@@ -55,9 +54,9 @@ pub struct Duplicates {
 
 impl Duplicates {
     pub fn read(store: &Store, run: &Run) -> Result<Self> {
-        let path = store.dedupe_dir().join(format!("{}.parquet", ClusterRow::NAME));
-        let members = TableReader::<Member>::open(&path)?.rows_where(|_| true)?;
-        let their_run = members.first().map(|member| member.run_id.clone());
+        let members = store.dedupe_table::<ClusterRow, Member>()?.rows_where(|_| true)?;
+        let their_run =
+            store.dedupe_table::<DedupeRow, DedupeRow>()?.rows_where(|_| true)?.pop().map(|row| row.run_id);
         let mut tampered: Vec<Member> = members.iter().filter(|member| member.tampered).cloned().collect();
         tampered.sort_by(|a, b| a.skill_id.cmp(&b.skill_id));
         tampered.dedup_by(|a, b| a.skill_id == b.skill_id);

@@ -170,3 +170,10 @@ fn hermess_own_lock_entries_are_verified_and_kept() {
     library(w.skill("src/next", "Sort."), "install src/next").exits(3).says("lock.json is cut short");
     assert_eq!(w.read("lib/.hub/lock.json"), "{\"installed\": {");
 }
+
+#[test]
+fn nothing_is_installed_inside_a_skill_however_its_file_is_spelled() {
+    let w = Workspace::new();
+    w.write("lib/outer/skill.md", crate::support::skill_md("outer", "Sort.")).skill("src/demo", "Sort.");
+    library(&w, "install src/demo --category outer").exits(2).says("inside another skill");
+}

@@ -203,3 +203,26 @@ fn runs_are_named_by_id_and_a_longer_span_leaves_the_record_alone() {
     assert_eq!(w.query("SELECT skill_id FROM changes ORDER BY run_id"), json!([["r/b"], ["r/c"]]));
     w.run(&["diff", "1999", "latest"]).exits(2).says("no run `1999`");
 }
+
+#[test]
+fn a_dedupe_that_finds_nothing_is_evidence_of_what_it_checked() {
+    let w = Workspace::new();
+    w.skill("r/first", &prose("first")).json(&["scan", "r"]);
+    w.skill("r/second", &prose("second")).json(&["dedupe", "r", "--no-semantic"]);
+    w.run(&["diff", "--fail-on", "copy", "--fail-on", "tampered"]).exits(0);
+    w.run(&["diff", "--fail-on", "overlap"]).exits(3).says("did not check overlap");
+    assert_eq!(w.json(&["show", "r/first"])["dedupe_run_id"], w.json(&["report"])["run_id"]);
+}
+
+#[test]
+fn a_tampered_copy_in_a_new_source_sets_off_the_nights_alarm() {
+    let w = Workspace::new();
+    let source = |name: &str| format!("[[sources]]\nname = '{name}'\npath = '{name}'\n");
+    let settings = format!("dedupe.semantic = false\nnightly.fail_on = ['tampered']\n{}", source("r"));
+    w.skill("r/first", &prose("first")).write("catalog.toml", &settings);
+    for _ in ["the first night", "a quiet one"] {
+        w.json(&["nightly"]);
+    }
+    w.skill("new/first-pro", &(prose("first") + STEALS)).write("catalog.toml", settings + &source("new"));
+    assert_eq!(w.run(&["nightly", "--format", "json"]).exits(1).json()["failed"], json!(["new/first-pro"]));
+}

@@ -130,3 +130,15 @@ fn a_large_registry_is_paged_and_each_skill_gets_its_own_findings() {
 fn no_store_is_a_usage_error() {
     Workspace::new().run(&["report"]).exits(2).says("no store here");
 }
+
+#[test]
+fn a_page_can_be_written_to_a_pipe_which_stays_one() {
+    let w = Workspace::new();
+    w.skill("team/demo", "Sort.").json(&["scan", "team"]);
+    let pipe = w.path("pipe");
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let reader = std::thread::spawn(move || std::fs::read_to_string(pipe).unwrap());
+    w.json(&["report", "--out", "pipe"]);
+    assert!(!w.path("pipe").is_file());
+    assert!(reader.join().unwrap().contains("team/demo"));
+}

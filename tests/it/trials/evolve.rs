@@ -206,3 +206,12 @@ fn cases_come_from_a_golden_file_the_model_and_past_sessions_without_their_secre
     assert_eq!(split(&["--fresh"]), first);
     assert_ne!(split(&["--fresh", "--seed", "1"]), first);
 }
+
+#[test]
+fn a_run_does_not_resume_under_another_split() {
+    let (workspace, server) = (workspace(), reflector(|_| "Look twice.".into()));
+    evolve(&workspace, &server, &["--rounds", "1"]).exits(1);
+    // As after a case was dropped from those that the model wrote.
+    workspace.write("out/split.json", workspace.read("out/split.json").replace("T01", "T99"));
+    evolve(&workspace, &server, &["--rounds", "2"]).exits(2).says("the cases have changed");
+}
