@@ -1,10 +1,12 @@
 //! Runs the real program on small folders.
 
 mod audit;
+mod compatibility;
 mod curation;
 mod duplicates;
 mod evidence;
 mod history;
+mod layers;
 mod registry;
 mod support;
 mod trials;

@@ -7,4 +7,4 @@ mod graders;
 mod init;
 mod paired;
 mod sandbox;
-mod scripted;
+pub mod scripted;
