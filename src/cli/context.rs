@@ -80,6 +80,10 @@ impl<'a> Context<'a> {
         Store::open(&self.store_dir)
     }
 
+    pub fn store_if_any(&self) -> Result<Option<Store>> {
+        Store::open_if_any(&self.store_dir)
+    }
+
     /// Opens or creates the store and takes its write lock.
     pub fn write_store(&self) -> Result<StoreWriter> {
         StoreWriter::open(&self.store_dir, self.console)

@@ -22,23 +22,18 @@ const MOST_EMBEDDED: usize = 24;
 /// The model reads no further, so it cannot speak for a longer section.
 const MOST_PROSE_TOKENS: i64 = 256;
 
-#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Place {
     pub file: String,
     /// Of the heading, from 1.
     pub line: usize,
-    /// The skill's own text, not redacted. Empty before a file's first heading.
-    pub heading: String,
 }
 
-#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Repetition {
     pub first: Place,
     pub second: Place,
     pub tokens_wasted: i64,
-    /// The share of words repeated or, with `by_meaning`, the cosine.
-    pub similarity: f64,
-    pub by_meaning: bool,
 }
 
 struct Section<'a> {
@@ -59,13 +54,11 @@ pub fn repetitions(files: &[(&str, &str)], embedder: Option<&Embedder>) -> Vec<R
     found.into_iter().flatten().collect()
 }
 
-fn repetition(first: &Section, second: &Section, similarity: f64, by_meaning: bool) -> Repetition {
+fn repetition(first: &Section, second: &Section) -> Repetition {
     Repetition {
         first: first.place.clone(),
         second: second.place.clone(),
         tokens_wasted: estimate_tokens(first.text).min(estimate_tokens(second.text)),
-        similarity,
-        by_meaning,
     }
 }
 
@@ -84,7 +77,7 @@ fn by_words(sections: &[Section]) -> Vec<Option<Repetition>> {
             let first = &sections[source[0]];
             let likeness = first.shingles.compare(&section.shingles);
             let share = likeness.first_in_second().max(likeness.second_in_first());
-            (share >= SAME_WORDS).then(|| repetition(first, section, share, false))
+            (share >= SAME_WORDS).then(|| repetition(first, section))
         }));
     }
     found
@@ -117,7 +110,7 @@ fn by_meaning(sections: &[Section], embedder: &Embedder, found: &mut [Option<Rep
         }
         let similarity = cosine(&vectors[&first], &vectors[second]);
         if similarity >= SAME_MEANING {
-            found[*second] = Some(repetition(&sections[first], &sections[*second], similarity, true));
+            found[*second] = Some(repetition(&sections[first], &sections[*second]));
         }
     }
 }
@@ -159,9 +152,8 @@ fn sections<'a>(file: &str, text: &'a str) -> Vec<Section<'a>> {
         counted = heading.start;
         let text = body.get(heading.end..end)?.trim();
         let shingles = Shingles::of(text);
-        let title = body[heading.clone()].lines().next().unwrap_or_default().trim_matches(['#', ' ']);
         (shingles.hashes().len() + 4 >= FEWEST_WORDS).then(|| Section {
-            place: Place { file: file.into(), line, heading: title.into() },
+            place: Place { file: file.into(), line },
             text,
             shingles,
             has_code: *has_code,
@@ -182,14 +174,11 @@ mod tests {
         let skill = format!("---\nname: a\n---\n# Steps\n{STEPS}\n\n# Other\nShort.\n");
         let reference = format!("Intro.\n\n```\n# not a heading\n```\n## Again\n\n{STEPS} Really.\n");
         let found = repetitions(&[("SKILL.md", &skill), ("references/a.md", &reference)], None);
-        let place =
-            |file: &str, line, heading: &str| Place { file: file.into(), line, heading: heading.into() };
+        let place = |file: &str, line| Place { file: file.into(), line };
         let expected = Repetition {
-            first: place("SKILL.md", 4, "Steps"),
-            second: place("references/a.md", 6, "Again"),
+            first: place("SKILL.md", 4),
+            second: place("references/a.md", 6),
             tokens_wasted: estimate_tokens(STEPS),
-            similarity: 1.0,
-            by_meaning: false,
         };
         assert_eq!(found, [expected]);
     }

@@ -1,21 +1,18 @@
 //! An agent writing its own skills. Every write is staged and must pass `validate` first.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
-
-use serde::Serialize;
 
 use super::curate::Ledger;
 use super::entry::{LARGEST_TEXT, read_inside};
 use super::history::{Action, Event};
 use super::install::is_plain_name;
 use super::journal::Placement;
-use super::{Entry, Writer, usage};
+use super::{Entry, Validation, Writer, usage};
 use crate::disk::confined_relative;
-use crate::model::{AtPath, CheckStatus, Error, FailOn, FindingRow, Result, SkillReport, Verdict};
+use crate::model::{AtPath, CheckStatus, Error, Result};
 use crate::scan::Scanner;
-use crate::skill::FrontMatter;
 use crate::text::decode;
 
 /// A skill that is not on disk yet.
@@ -33,66 +30,8 @@ pub struct Edit {
     pub new_text: String,
 }
 
-/// What `catalog validate` says by default.
-#[derive(Debug, Serialize)]
-pub struct Validation {
-    pub status: CheckStatus,
-    pub valid: Option<bool>,
-    pub verdict: Option<Verdict>,
-    /// The worst first.
-    pub findings: Vec<FindingRow>,
-    pub unchecked: Vec<String>,
-}
-
-/// Why the checks for harm did not cover everything.
-pub(super) fn unchecked(reports: &[SkillReport]) -> Vec<String> {
-    let checks =
-        reports.iter().flat_map(|report| &report.checks).filter(|check| check.check_id.judges_harm());
-    let gaps = checks.filter(|check| matches!(check.status, CheckStatus::Incomplete | CheckStatus::Skipped));
-    gaps.filter_map(|check| check.reason.clone()).collect::<BTreeSet<_>>().into_iter().collect()
-}
-
-impl Validation {
-    pub fn of(scanner: &Scanner, dir: &Path) -> Result<Self> {
-        let reports = scanner.check_folder(dir)?;
-        let gate = FailOn::for_validation();
-        let skills = || reports.iter().map(|report| &report.skill);
-        let status = if skills().any(|skill| gate.fails(skill)) {
-            CheckStatus::Failed
-        } else if skills().any(|skill| gate.lacks_evidence(skill) || skill.verdict.is_none()) {
-            CheckStatus::Incomplete
-        } else {
-            CheckStatus::Passed
-        };
-        let mut findings: Vec<FindingRow> =
-            reports.iter().flat_map(|report| report.findings.clone()).collect();
-        findings.retain(|finding| !finding.suppressed);
-        findings.sort_by_key(|finding| -finding.severity_rank);
-        let (valid, verdict) = skills().next().map(|skill| (skill.valid, skill.verdict)).unwrap_or_default();
-        Ok(Self { status, valid, verdict, findings, unchecked: unchecked(&reports) })
-    }
-
-    pub fn of_draft(scanner: &Scanner, draft: &Draft) -> Result<Self> {
-        let scratch = tempfile::tempdir().map_err(Error::unfinished)?;
-        let name = FrontMatter::parse(&decode(draft.skill_md.as_bytes())).text("name");
-        let dir = scratch.path().join(name.as_deref().filter(|name| is_plain_name(name)).unwrap_or("draft"));
-        draft.write(&dir)?;
-        Self::of(scanner, &dir)
-    }
-
-    pub fn summary(&self) -> String {
-        let describe =
-            |finding: &FindingRow| format!("{} {}: {}", finding.place(), finding.rule, finding.message);
-        match self.status {
-            CheckStatus::Failed => self.findings.iter().take(3).map(describe).collect::<Vec<_>>().join("; "),
-            CheckStatus::Passed => "valid, with no high or critical finding".into(),
-            _ => format!("not checked in full: {}", self.unchecked.join("; ")),
-        }
-    }
-}
-
 impl Draft {
-    fn write(&self, dir: &Path) -> Result<()> {
+    pub(super) fn write(&self, dir: &Path) -> Result<()> {
         fs::create_dir(dir).at(dir)?;
         self.files.iter().try_for_each(|(file, text)| write_inside(dir, file, text))?;
         write_inside(dir, "SKILL.md", &self.skill_md)

@@ -1,7 +1,7 @@
 //! Guarded install: copy into quarantine, scan that copy, and move that copy in.
 
 use std::cell::OnceCell;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
 use serde_json::json;
@@ -12,32 +12,12 @@ use super::history::Action;
 use super::journal::Placement;
 use super::lock_file::Locked;
 use super::update::Difference;
-use super::{Comparer, Entry, Writer, is_skill, is_taken, now, quarantine, tree, verify};
-use crate::model::{Error, FindingRow, Result, Severity, SkillReport, SourceKind, Trust, Verdict, labels};
+use super::{Comparer, Entry, Package, Writer, is_skill, is_taken, now, quarantine, tree, verify};
+use crate::model::{Error, FindingRow, Result, Severity, SkillReport, Trust, Verdict, labels};
 use crate::scan::Scanner;
-use crate::skill::{Walk, folder_digest};
+use crate::skill::folder_digest;
 
 const LONGEST_NAME: usize = 128;
-
-/// A source, fetched.
-#[derive(Debug, Clone)]
-pub struct Package {
-    pub root: PathBuf,
-    /// What fetches it again.
-    pub spec: String,
-    pub kind: SourceKind,
-    pub origin: Option<String>,
-    pub revision: Option<String>,
-    pub trust: Trust,
-}
-
-impl Package {
-    /// Its outermost skills. A link is not followed out of a source.
-    pub fn skills(&self) -> Result<Vec<Entry>> {
-        let found = Walk::default().discover(&self.root)?.skills;
-        Ok(found.into_iter().filter(|skill| skill.parent.is_none()).map(Entry::read).collect())
-    }
-}
 
 labels! {
     pub enum Outcome {
@@ -185,7 +165,7 @@ impl<'a> Installer<'a> {
             digest: Some(folder_digest(&staged)?),
             revision: package.revision.clone(),
             findings,
-            unchecked: super::authoring::unchecked(&reports),
+            unchecked: super::validation::unchecked(&reports),
             ..Arrival::new(&entry.name, outcome, refusal.map(|refusal| refusal.reason().into()))
         };
         Ok(Inspected { entry, reports, arrival })

@@ -15,27 +15,31 @@ mod journal;
 mod json_file;
 mod lock_file;
 mod merge_plan;
+mod package;
 mod promote;
 mod quarantine;
 mod snapshot;
 mod tree;
 mod update;
 mod usage;
+mod validation;
 mod verify;
 mod view;
 mod visibility;
 
 use std::path::{Path, PathBuf};
 
-pub use authoring::{Draft, Edit, Validation};
+pub use authoring::{Draft, Edit};
 pub use curate::{CurateSettings, Owner, Plan, Transition};
 pub use duplicates::Comparer;
 pub use entry::Entry;
 pub use history::{Event, Stage};
-pub use install::{Arrival, Installer, Outcome, Package};
+pub use install::{Arrival, Installer, Outcome};
 pub use journal::Writer;
+pub use package::Package;
 pub use promote::Evidence;
 pub use update::Difference;
+pub use validation::Validation;
 pub use verify::{Integrity, Verified};
 pub use visibility::Agent;
 

@@ -2,9 +2,8 @@
 
 use serde::Serialize;
 
-use super::authoring::Validation;
 use super::history::Promoted;
-use super::{Comparer, Entry, Library, Stage, Writer, now};
+use super::{Comparer, Entry, Library, Stage, Validation, Writer, now};
 use crate::lift::lift_shown;
 use crate::model::{CheckStatus, Decision, DuplicateKind, Error, Result, ScoreRow};
 use crate::scan::Scanner;

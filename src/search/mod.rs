@@ -1,8 +1,10 @@
-//! Looking skills up in a store: by keywords and meaning, or by id.
+//! Looking skills up: by keywords and meaning, or by id.
 
 mod dossier;
 mod fold;
+mod listing;
 mod rank;
 
 pub use dossier::dossier;
+pub use listing::best_matches;
 pub use rank::{Query, search};

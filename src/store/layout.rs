@@ -44,6 +44,11 @@ impl Store {
         Ok(Self { root: root.into() })
     }
 
+    /// As [`Self::open`], for a command that can do without. A store that is there must open.
+    pub fn open_if_any(root: &Path) -> Result<Option<Self>> {
+        root.join(MANIFEST).exists().then(|| Self::open(root)).transpose()
+    }
+
     pub(super) fn at(root: &Path) -> Self {
         Self { root: root.into() }
     }

@@ -35,10 +35,11 @@ pub struct Args {
 pub fn run(args: Args, libraries: &Libraries, context: &Context) -> Result<Reply> {
     let library = libraries.holding(&args.name, context)?;
     let entry = library.require(&args.name)?;
-    let scores = match context.open_store() {
-        _ if !args.scores.is_empty() => read_scores(&args.scores, None, context.console)?,
-        Ok(store) => stored_scores(&store, |score| score.skill_digest.is_some())?,
-        Err(_) => Vec::new(),
+    let scores = if args.scores.is_empty() {
+        let with_digests = |store| stored_scores(&store, |score| score.skill_digest.is_some());
+        context.store_if_any()?.map(with_digests).transpose()?.unwrap_or_default()
+    } else {
+        read_scores(&args.scores, None, context.console)?
     };
     let evidence =
         Evidence { scanner: &scanner(context)?, comparer: &comparer(None, context)?, scores: &scores };

@@ -13,6 +13,8 @@ fn every_kept_file_is_refused_in_a_newer_format() {
     let cases = [
         ("store/store.json", "show team/notes"),
         ("store/store.json", "scan team"),
+        ("store/store.json", "library promote backup"),
+        ("store/store.json", "mcp"),
         ("store/nightly.json", "nightly --skip sync,dedupe"),
         ("accepted.json", "validate team --baseline accepted.json"),
         ("library/.hub/lock.json", "library verify"),

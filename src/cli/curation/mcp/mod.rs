@@ -7,7 +7,7 @@ mod tools;
 use super::libraries::Libraries;
 use super::read::AgentArgs;
 use crate::cli::{Context, Reply, Status};
-use crate::model::Result;
+use crate::model::{Observer, Result};
 use tools::Tools;
 
 const EXAMPLES: &str = "\
@@ -30,8 +30,13 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Reply> {
     let writable = args.writable.then(|| args.libraries.destination(context)).transpose()?;
-    // A wrong --library or policy should stop the start, where the user sees it.
+    // A wrong --library, store or policy should stop the start, where the user sees it.
     args.libraries.found(context)?;
+    if context.store_if_any()?.is_none() {
+        context
+            .console
+            .note(&format!("no store at {}, so no registry is served", context.store_dir.display()));
+    }
     let tools = Tools::new(&args.libraries, writable, args.agent.into(), context)?;
     server::serve(schema::tools(args.writable), schema::INSTRUCTIONS, |name, arguments| {
         tools.call(name, arguments).map_err(|error| context.console.tidy(&error.to_string()))

@@ -16,7 +16,7 @@ use crate::index::Embedder;
 use crate::library::{Agent, Draft, Edit, Library, Validation};
 use crate::model::{Error, Result, SkillRow, Verdict, row};
 use crate::scan::Scanner;
-use crate::search::{Query, search};
+use crate::search::{Query, best_matches, search};
 use crate::skill::is_skill_md;
 use crate::text::words::words;
 use crate::text::{inert_lines, redact};
@@ -168,7 +168,7 @@ impl<'a> Tools<'a> {
             return Ok(json!(viewed));
         }
         let unknown = || Error::usage(format!("no skill `{name}` in the library or the registry"));
-        let store = self.context.open_store().map_err(|_| unknown())?;
+        let store = self.context.store_if_any()?.ok_or_else(unknown)?;
         let run = store.latest()?.ok_or_else(unknown)?;
         let skill = run
             .reader::<SkillRow, Stored>()?
@@ -194,15 +194,15 @@ impl<'a> Tools<'a> {
     }
 
     fn search(&self, Search { query, limit }: Search) -> Result<Value> {
-        let wanted: HashSet<String> = words(&query).into_iter().collect();
-        if wanted.is_empty() {
+        if words(&query).is_empty() {
             return Err(Error::usage("the query has no words"));
         }
         let limit = limit.unwrap_or(SEARCH_HITS).clamp(1, MOST_HITS);
+        let text_of =
+            |skill: &Listed| format!("{} {}", skill.name, skill.description.as_deref().unwrap_or_default());
         let own: Vec<Value> =
-            best_matches(&self.offered()?, &wanted).into_iter().take(limit).map(brief).collect();
-        let Some(store) = self.context.open_store().ok().filter(|store| store.require_latest().is_ok())
-        else {
+            best_matches(&self.offered()?, text_of, &query).into_iter().take(limit).map(brief).collect();
+        let Some(store) = self.context.store_if_any()?.filter(|store| store.require_latest().is_ok()) else {
             return Ok(
                 json!({ "library": own, "hits": [], "note": "there is no store, so only the library was searched" }),
             );
@@ -234,19 +234,4 @@ impl<'a> Tools<'a> {
         validation.findings.truncate(MOST_FINDINGS);
         Ok(json!(validation))
     }
-}
-
-/// The skills whose name or description has any of the words, the rarest words counting most.
-fn best_matches<'a>(skills: &'a [Listed], wanted: &HashSet<String>) -> Vec<&'a Listed> {
-    let matched = |skill: &Listed| -> HashSet<String> {
-        let text = format!("{} {}", skill.name, skill.description.as_deref().unwrap_or_default());
-        words(&text).into_iter().filter(|word| wanted.contains(word)).collect()
-    };
-    let matches: Vec<_> = skills.iter().map(matched).collect();
-    let rarity = |word: &String| skills.len() / matches.iter().filter(|words| words.contains(word)).count();
-    let mut scored: Vec<(usize, &Listed)> =
-        matches.iter().map(|words| words.iter().map(rarity).sum()).zip(skills).collect();
-    scored.retain(|(score, _)| *score > 0);
-    scored.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
-    scored.into_iter().map(|(_, skill)| skill).collect()
 }
