@@ -37,6 +37,7 @@ pub struct Cluster {
 
 pub struct Level {
     pub title: &'static str,
+    pub was_checked: bool,
     pub cluster_count: u64,
     /// Skills beyond each cluster's canonical one.
     pub spare: u64,
@@ -55,8 +56,9 @@ pub struct Duplicates {
 impl Duplicates {
     pub fn read(store: &Store, run: &Run) -> Result<Self> {
         let members = store.dedupe_table::<ClusterRow, Member>()?.rows_where(|_| true)?;
-        let their_run =
-            store.dedupe_table::<DedupeRow, DedupeRow>()?.rows_where(|_| true)?.pop().map(|row| row.run_id);
+        let dedupe = store.dedupe_table::<DedupeRow, DedupeRow>()?.rows_where(|_| true)?.pop();
+        let has_overlaps = dedupe.as_ref().is_some_and(|row| row.overlap_threshold.is_some());
+        let their_run = dedupe.map(|row| row.run_id);
         let mut tampered: Vec<Member> = members.iter().filter(|member| member.tampered).cloned().collect();
         tampered.sort_by(|a, b| a.skill_id.cmp(&b.skill_id));
         tampered.dedup_by(|a, b| a.skill_id == b.skill_id);
@@ -78,7 +80,10 @@ impl Duplicates {
         Ok(Self {
             were_sought: their_run.is_some(),
             other_run: their_run.filter(|id| *id != run.id),
-            levels: [level("Copies", copies), level("Overlaps", overlaps)],
+            levels: [
+                level("Copies", copies),
+                Level { was_checked: has_overlaps, ..level("Overlaps", overlaps) },
+            ],
             tampered_count,
             tampered,
         })
@@ -90,5 +95,5 @@ fn level(title: &'static str, mut clusters: Vec<Cluster>) -> Level {
         (clusters.len() as u64, clusters.iter().map(|cluster| cluster.size - 1).sum());
     clusters.sort_by_key(|cluster| Reverse(cluster.size));
     clusters.truncate(MOST_CLUSTERS);
-    Level { title, cluster_count, spare, largest: clusters }
+    Level { title, was_checked: true, cluster_count, spare, largest: clusters }
 }

@@ -212,6 +212,7 @@ fn a_dedupe_that_finds_nothing_is_evidence_of_what_it_checked() {
     w.run(&["diff", "--fail-on", "copy", "--fail-on", "tampered"]).exits(0);
     w.run(&["diff", "--fail-on", "overlap"]).exits(3).says("did not check overlap");
     assert_eq!(w.json(&["show", "r/first"])["dedupe_run_id"], w.json(&["report"])["run_id"]);
+    assert!(w.read("catalog-store/report.html").contains("Overlaps <span class=\"dim\">not checked"));
 }
 
 #[test]
