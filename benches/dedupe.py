@@ -1,4 +1,4 @@
-"""Measures `catalog dedupe`. Needs the packages in dedupe-requirements.txt and a release build.
+"""Measures `catalog dedupe`. Needs the packages in requirements.txt and a release build.
 
     dedupe.py recall STORE       against comparing all pairs, at three thresholds
     dedupe.py datasketch STORE   CPU time and recall beside MinHash LSH
@@ -8,7 +8,7 @@
 STORE holds a scan of real skills.
 """
 
-# The packages of dedupe-requirements.txt are not among those that the checks install.
+# The packages of requirements.txt are not among those that the checks install.
 # mypy: disable-error-code="import-not-found, import-untyped"
 
 import argparse
@@ -19,6 +19,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,8 +27,8 @@ from typing import Any
 import dedupe_corpus
 import dedupe_exact as exact
 import numpy as np
+from comparison import CATALOG, Comparison
 
-CATALOG = os.environ.get("CATALOG", str(Path(__file__).parent.parent / "target/release/catalog"))
 THRESHOLDS = (0.8, 0.9, 0.95)
 # How far single precision may put a cosine from the same one in double precision.
 ROUNDING = 1e-6
@@ -143,7 +144,7 @@ def with_datasketch(bodies: list[str], threshold: float) -> set[tuple[int, int]]
     return pairs
 
 
-def datasketch(store: Path) -> None:
+def datasketch(store: Path) -> Comparison:
     threshold = 0.9
     skills = exact.read_skills(store)
     ran = min(
@@ -164,10 +165,10 @@ def datasketch(store: Path) -> None:
     print(f"{len(skills)} skills, {len(distinct)} distinct texts")
     print(f"datasketch, from text in memory: {seconds:.2f} CPU s; {score(theirs, truth, wanted)}")
     print(f"catalog, whole command: {ran.cpu_seconds:.2f} CPU s; {score(ours, truth, wanted)}")
-    print(f"ratio 1/{seconds / ran.cpu_seconds:.1f}")
+    return Comparison("finding copies", "datasketch", ran.cpu_seconds, seconds)
 
 
-def embedding(store: Path) -> None:
+def embedding(store: Path) -> Comparison:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
     import tokenizers
@@ -216,6 +217,7 @@ def embedding(store: Path) -> None:
     print(f"ONNX Runtime, one text at a time: {len(ours) / seconds:.1f} texts per CPU second")
     print(f"catalog: {len(ours) / cpu_seconds:.1f} texts per CPU second, on {cores:.2f} cores")
     print(f"{len(ours)} texts; largest difference in a coordinate {gap:.1e}")
+    return Comparison("embedding", "ONNX Runtime", cpu_seconds, seconds)
 
 
 def scale(folder: Path) -> None:
@@ -247,7 +249,7 @@ def scale(folder: Path) -> None:
 
 
 def main() -> None:
-    benchmarks = {
+    benchmarks: dict[str, Callable[[Path], object]] = {
         "recall": recall,
         "datasketch": datasketch,
         "embedding": embedding,

@@ -1,6 +1,6 @@
 """Duplicates by comparing all pairs, from their definitions and with no code of catalog's."""
 
-# The packages of dedupe-requirements.txt are not among those that the checks install.
+# The packages of requirements.txt are not among those that the checks install.
 # mypy: disable-error-code="import-not-found, import-untyped"
 
 import re

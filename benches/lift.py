@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 
 import duckdb
+from comparison import CATALOG, Comparison
 
 # Each shape gives the attempts at a case and the order of the rows.
 SHAPES = {
@@ -22,6 +23,7 @@ SHAPES = {
     "shuffled, 2 attempts": (2, "hash(i)"),
     "in order, 1 attempt": (1, "i"),
 }
+ROWS = 10_000_000
 ROWS_PER_SKILL = 1000
 GENERATE = """
 COPY (
@@ -72,7 +74,7 @@ def prepare(lift: list[str], table: Path, rows: int, shape: str) -> None:
     print(f"{shape}: imported in {seconds:.1f} s and {peak:.0f} MiB", file=sys.stderr)
 
 
-def measure(lift: list[str], scores: Path, repeats: int) -> str:
+def measure(lift: list[str], scores: Path, shape: str, repeats: int) -> Comparison:
     reference, pooled, by_skill = [], [], []
     for _ in range(repeats):
         with duckdb.connect() as connection:
@@ -91,26 +93,32 @@ def measure(lift: list[str], scores: Path, repeats: int) -> str:
         seconds = statistics.median(seconds for seconds, _ in runs)
         peak = max(peak for _, peak in runs)
         cells.append(f"{seconds:.2f} s ({seconds / base:.2f}x), {peak:.0f} MiB")
-    return " | ".join(cells)
+    print(f"| {shape} | {' | '.join(cells)} |")
+    ours = statistics.median(seconds for seconds, _ in pooled)
+    return Comparison("lift (wall time)", "DuckDB", ours, base)
+
+
+def beside_duckdb(folder: Path, rows: int, repeats: int) -> list[Comparison]:
+    folder.mkdir(parents=True, exist_ok=True)
+    print(f"\n{rows:,} rows, {os.cpu_count()} cores, DuckDB {duckdb.__version__}\n")
+    print("| rows | DuckDB | `lift` | `lift --by skill` |\n|---|---|---|---|")
+    results = []
+    for number, shape in enumerate(SHAPES):
+        store = folder / f"store-{rows}-{number}"
+        lift = [CATALOG, "lift", "--store", str(store)]
+        if not store.exists():
+            prepare(lift, folder / "scores.parquet", rows, shape)
+        results.append(measure(lift, store / "lift/scores.parquet", shape, repeats))
+    return results
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("catalog", help="a release build")
     parser.add_argument("folder", type=Path, help="for the stores, which a second run reuses")
-    parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--repeats", type=int, default=3, help="0 only makes the stores")
+    parser.add_argument("--rows", type=int, default=ROWS)
+    parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
-    args.folder.mkdir(parents=True, exist_ok=True)
-    print(f"{args.rows:,} rows, {os.cpu_count()} cores, DuckDB {duckdb.__version__}\n")
-    print("| rows | DuckDB | `lift` | `lift --by skill` |\n|---|---|---|---|")
-    for number, shape in enumerate(SHAPES):
-        store = args.folder / f"store-{args.rows}-{number}"
-        lift = [args.catalog, "lift", "--store", str(store)]
-        if not store.exists():
-            prepare(lift, args.folder / "scores.parquet", args.rows, shape)
-        if args.repeats:
-            print(f"| {shape} | {measure(lift, store / 'lift/scores.parquet', args.repeats)} |")
+    beside_duckdb(args.folder, args.rows, args.repeats)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `catalog scan` beside ripgrep, and beside whichever peers are on the PATH, in one run.
+"""Times `catalog scan` beside ripgrep. compare.py adds the peers and the other jobs.
 
 The page cache is warm and the store is empty each time. The commands take turns, and each figure
 is the median. Needs `rg`, GNU time, and TMPDIR on the registries' file system.
@@ -16,8 +16,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from comparison import CATALOG, Comparison
+
 ABSENT_WORD = "zq4absentword"
-FIRST_CHECKS = "schema,unicode,secrets,pii,security"
 # Each peer's command, in its offline mode, before the registry's path.
 PEERS = {
     "agnix": ["agnix"],
@@ -78,40 +79,54 @@ def skills_alone(registry: Path, scratch: Path) -> Path:
     return copy
 
 
-def compare(catalog: str, registry: Path, rounds: int, peers: bool, scratch: Path) -> None:
-    scan = [catalog, "scan", str(registry), "--store"]
+def report(registry: Path, costs: dict[str, Cost], floor: str) -> None:
+    print(f"\n{registry.name}\n\n| command | CPU s | over {floor} | wall s | peak MiB |")
+    print("|---|---|---|---|---|")
+    for name, cost in costs.items():
+        ratio = cost.cpu / costs[floor].cpu
+        print(f"| {name} | {cost.cpu:.2f} | {ratio:.1f} | {cost.wall:.2f} | {cost.mebibytes:.0f} |")
+
+
+def beside_ripgrep(registry: Path, rounds: int, scratch: Path) -> Comparison:
+    scan = [CATALOG, "scan", str(registry), "--store"]
     commands = {
         "ripgrep": ["rg", "-uu", "-c", "-i", ABSENT_WORD, str(registry)],
         "scan": [*scan, "empty", "--jobs", "2"],
         "scan, one job": [*scan, "empty", "--jobs", "1"],
-        "scan, five checks": [*scan, "empty", "--jobs", "2", "--checks", FIRST_CHECKS],
         "scan, nothing changed": [*scan, "kept", "--jobs", "2"],
     }
     medians(commands, 1, scratch)
     costs = medians(commands, rounds, scratch)
-    if peers:
-        # Some peers reach for the network whenever they start.
-        offline = ["unshare", "--map-root-user", "--net"]
-        present = {name: command for name, command in PEERS.items() if shutil.which(command[0])}
-        runs = {name: [*offline, *command, str(registry)] for name, command in present.items()}
-        costs |= medians(runs, 1, scratch)
-    print(f"\n{registry.name}\n\n| command | CPU s | over ripgrep | wall s | peak MiB |")
-    print("|---|---|---|---|---|")
-    for name, cost in costs.items():
-        ratio = cost.cpu / costs["ripgrep"].cpu
-        print(f"| {name} | {cost.cpu:.2f} | {ratio:.1f} | {cost.wall:.2f} | {cost.mebibytes:.0f} |")
-    print(f"\nTwo jobs are {costs['scan, one job'].wall / costs['scan'].wall:.2f} times as fast.")
     shutil.rmtree(scratch / "kept")
+    report(registry, costs, "ripgrep")
+    print(f"\nTwo jobs are {costs['scan, one job'].wall / costs['scan'].wall:.2f} times as fast.")
+    return Comparison(
+        f"scan of {registry.name}", "ripgrep", costs["scan"].cpu, costs["ripgrep"].cpu
+    )
 
 
-def start_up(catalog: str, scratch: Path) -> None:
+def beside_peers(registry: Path, rounds: int, scratch: Path) -> list[Comparison]:
+    """Each peer runs once, and with no network: some reach for it whenever they start."""
+    offline = ["unshare", "--map-root-user", "--net"]
+    present = {name: command for name, command in PEERS.items() if shutil.which(command[0])}
+    for name in PEERS.keys() - present.keys():
+        print(f"{name} is not on the PATH", file=sys.stderr)
+    ours = medians({"scan": [CATALOG, "scan", str(registry), "--store", "empty"]}, rounds, scratch)
+    runs = {name: [*offline, *command, str(registry)] for name, command in present.items()}
+    theirs = medians(runs, 1, scratch)
+    report(registry, ours | theirs, "scan")
+    job = f"scan of {registry.name}"
+    return [Comparison(job, name, ours["scan"].cpu, cost.cpu) for name, cost in theirs.items()]
+
+
+def start_up(scratch: Path) -> None:
     skill = str(Path(__file__).resolve().parent.parent / "data/demo/release-notes")
     commands = {
-        "validate": [catalog, "validate", skill],
-        "scan": [catalog, "scan", skill, "--store", "empty"],
+        "validate": [CATALOG, "validate", skill],
+        "scan": [CATALOG, "scan", skill, "--store", "empty"],
         "validate, compiling the rules": [
             *["env", f"CATALOG_CACHE_DIR={scratch / 'empty'}"],
-            *[catalog, "validate", skill],
+            *[CATALOG, "validate", skill],
         ],
     }
     print("\nOne small skill\n")
@@ -122,16 +137,13 @@ def start_up(catalog: str, scratch: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("registries", nargs="*", type=Path)
-    parser.add_argument("--catalog", type=Path, default=Path("target/release/catalog"))
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--peers", action="store_true", help="also run each peer once")
     args = parser.parse_args()
-    catalog = str(args.catalog.resolve())
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
         for registry in args.registries:
-            skills = skills_alone(registry.resolve(), Path(scratch))
-            compare(catalog, skills, args.rounds, args.peers, Path(scratch))
-        start_up(catalog, Path(scratch))
+            beside_ripgrep(skills_alone(registry.resolve(), scratch), args.rounds, scratch)
+        start_up(scratch)
 
 
 if __name__ == "__main__":
