@@ -19,20 +19,6 @@ const MOST_BODY_TOKENS: i64 = 5000;
 const MOST_REFERENCE_TOKENS: i64 = 25_000;
 const MOST_LINES: usize = 500;
 const MOST_BYTES: usize = 15_000;
-/// Without the first letter where it may be a capital: a caseless search of every body is slow.
-const FAILURE_WORDS: [&str; 11] = [
-    "rror",
-    "fail",
-    "Fail",
-    "roubleshoot",
-    "itfall",
-    "imitation",
-    "allback",
-    "错误",
-    "失败",
-    "エラー",
-    "шибк",
-];
 
 pub(super) fn check_skill_md(pass: &mut Pass, front: &FrontMatter) {
     if !pass.checker.policy.runs(CheckId::Quality) {
@@ -69,7 +55,7 @@ pub(super) fn check_skill_md(pass: &mut Pass, front: &FrontMatter) {
         (tokens < FEWEST_BODY_TOKENS, "quality/thin-body"),
         (is_substantial && !has("\n#") && !body.starts_with('#'), "quality/no-structure"),
         (is_substantial && !has("`") && !has("xample") && !has("例"), "quality/no-example"),
-        (is_substantial && !FAILURE_WORDS.into_iter().any(has), "quality/no-failure-guidance"),
+        (is_substantial && !cues.names_failure.is_in(body), "quality/no-failure-guidance"),
     ];
     drafts.extend(about_body.iter().filter(|(applies, _)| *applies).map(|(_, rule)| Draft::new(rules, rule)));
 

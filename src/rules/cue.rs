@@ -62,5 +62,5 @@ cues! {
     writes_before, says_to_write, writes_in_code, addresses_agent, hidden_action, runs_file, covert_act, foreign_key, opens_permissions, throwaway_host,
     executes_call, prints_call, writes_call, requests_call, evaluates_call, only_names_file, saves_download, runs_something, sends_data, discards_call,
     placeholder, secret_name, role_mailbox, reserved_domain, phone_label, generic_user,
-    says_when, vague, first_person,
+    says_when, vague, first_person, names_failure,
 }

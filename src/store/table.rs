@@ -17,7 +17,9 @@ use crate::model::{AtPath, Result, Row, Table};
 const BATCH_ROWS: usize = 8192;
 /// A row group is held in memory until it is written.
 const ROW_GROUP_BYTES: usize = 8 << 20;
-/// Nearly every value of these is distinct, so a dictionary would only cost time.
+/// Small enough to be compressed while it is still in the processor's cache.
+const PAGE_BYTES: usize = 128 << 10;
+/// Nearly every value of these is distinct, and in no order, so a dictionary or bounds would only cost time.
 const DISTINCT_COLUMNS: [&str; 7] =
     ["digest", "skill_md_digest", "fingerprint", "description", "front_matter", "excerpt", "path"];
 
@@ -38,9 +40,12 @@ impl<R: Row> TableWriter<R> {
         let mut properties = WriterProperties::builder()
             .set_compression(Compression::ZSTD(ZstdLevel::default()))
             .set_statistics_enabled(EnabledStatistics::Chunk)
+            .set_data_page_size_limit(PAGE_BYTES)
             .set_max_row_group_bytes(Some(ROW_GROUP_BYTES));
         for column in DISTINCT_COLUMNS {
-            properties = properties.set_column_dictionary_enabled(column.into(), false);
+            properties = properties
+                .set_column_dictionary_enabled(column.into(), false)
+                .set_column_statistics_enabled(column.into(), EnabledStatistics::None);
         }
         let file = File::create(path).at(path)?;
         let parquet = ArrowWriter::try_new(file, schema.clone(), Some(properties.build())).at(path)?;

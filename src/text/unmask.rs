@@ -17,17 +17,9 @@ const STANDARD: GeneralPurpose = GeneralPurpose::new(&base64::alphabet::STANDARD
 const LARGEST_INFLATED: u64 = 1 << 20;
 
 fn is_base64(byte: u8) -> bool {
-    static MEMBERS: [bool; 256] = {
-        let mut members = [false; 256];
-        let mut byte = 0;
-        while byte < 128 {
-            members[byte] =
-                matches!(byte as u8, b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'+' | b'/' | b'-' | b'_');
-            byte += 1;
-        }
-        members
-    };
-    MEMBERS[usize::from(byte)]
+    let is_letter = (byte | 0x20).wrapping_sub(b'a') < 26;
+    let is_slash_or_digit = byte.wrapping_sub(b'/') < 11;
+    is_letter | is_slash_or_digit | (byte == b'+') | (byte == b'-') | (byte == b'_')
 }
 
 /// Each run of at least `shortest` base64 or hex characters that decodes to text, with that text.

@@ -83,8 +83,9 @@ fn extent(text: &str, opening: &Range<usize>) -> Range<usize> {
 /// What follows each long run of blanks.
 fn padded(pass: &mut Pass) -> Vec<Range<usize>> {
     let text = pass.document.text;
+    let is_blank = |byte: u8| (byte == b' ') | (byte.wrapping_sub(b'\t') < 2);
     let mut regions = Vec::new();
-    for run in long_runs(text.as_bytes(), FEWEST_BLANK_LINES, |byte| matches!(byte, b' ' | b'\t' | b'\n')) {
+    for run in long_runs(text.as_bytes(), FEWEST_BLANK_LINES, is_blank) {
         if run.len() < SHORTEST_PADDING && text.as_bytes()[run.end - 1] != b'\n' {
             continue;
         }
