@@ -2,6 +2,7 @@
 
 mod confirm;
 mod cue;
+mod matcher;
 mod policy;
 mod prefilter;
 mod set;
@@ -10,7 +11,8 @@ mod spec;
 mod template;
 
 pub use cue::{Cue, Cues};
+pub use matcher::{Match, Matches, Subject};
 pub use policy::{Override, Policy};
-pub use set::{Match, Matches, RuleId, RuleSet, Subject};
+pub use set::{RuleId, RuleSet};
 pub use signal::Signal;
 pub use spec::{Example, Reads, Rule, Verifier};

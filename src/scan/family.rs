@@ -1,27 +1,19 @@
 //! Reads and judges one outermost skill and those nested in it.
 
-use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
 
 use rayon::prelude::*;
 
 use super::cache::ResultCache;
+use super::entry::{FAULT, unread_file};
 use super::{ScanSettings, Source};
-use crate::checks::{
-    CheckedFile, Checker, FileKind, FileReport, Repetition, SkillFiles, inherit_from_nested,
-};
-use crate::model::{Digest, FileRow, FileStatus, Result, SkillReport, SkillRow};
+use crate::checks::{CheckedFile, Checker, FileKind, Repetition, SkillFiles, inherit_from_nested};
+use crate::model::{Digest, FileStatus, Result, SkillReport, SkillRow};
 use crate::skill::{
-    Contents, DigestBuilder, Entry, EntryDigest, EntryKind, FoundSkill, Link, LinkTarget, Mmap,
-    portable_path, read_file,
+    Contents, DigestBuilder, Entry, EntryKind, FoundSkill, Link, Mmap, portable_path, read_file,
 };
 use crate::store::Content;
 use crate::text::decode;
-
-/// A skill's further files are listed and not read.
-const MOST_FILES: usize = 50_000;
-const FAULT: &str = "catalog failed on this input; please report it";
 
 /// Given a skill's Markdown files by name, SKILL.md first.
 pub type FindRepetitions<'a> = &'a (dyn Fn(&[(String, String)]) -> Vec<Repetition> + Sync);
@@ -32,10 +24,6 @@ pub(super) struct Reader<'a> {
     /// Where results and SKILL.md texts are kept, when there is a store.
     pub store: Option<(&'a ResultCache, &'a Content)>,
     pub find_repetitions: Option<FindRepetitions<'a>>,
-}
-
-thread_local! {
-    static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
 }
 
 pub(super) fn skill_id(source: &str, path: &str) -> String {
@@ -165,124 +153,6 @@ impl Reader<'_> {
             self.checker.judge(identity.clone(), nothing_read)
         })
     }
-
-    /// The file, and its part in the skill's digest.
-    fn check_entry(
-        &self,
-        id: &str,
-        skill: &FoundSkill,
-        index: usize,
-        entry: &Entry,
-    ) -> Result<(CheckedFile, Option<EntryDigest>)> {
-        let is_skill_md = entry.relative == skill.skill_md;
-        let kind =
-            if is_skill_md { FileKind::SKILL_MD } else { FileKind::of(&entry.relative.to_string_lossy()) };
-        let unread =
-            |status, why: &str| Ok((unread_file(id, entry, kind, status, why), Some(EntryDigest::Unread)));
-        if self.settings.excludes.covers(&skill.path, &entry.relative) {
-            let file = unread_file(id, entry, kind, FileStatus::Excluded, "excluded by the operator");
-            return Ok((CheckedFile { report: None, ..file }, None));
-        }
-        match &entry.kind {
-            _ if index >= MOST_FILES && !is_skill_md => {
-                unread(FileStatus::TooLarge, &format!("past the limit of {MOST_FILES} files in a skill"))
-            }
-            EntryKind::Special => unread(FileStatus::Unreadable, "a pipe, socket or device"),
-            EntryKind::Unlisted(cause) => {
-                unread(FileStatus::Unreadable, &format!("the folder cannot be listed: {cause}"))
-            }
-            EntryKind::File => self.check_file(id, entry, kind, &skill.dir.join(&entry.relative)),
-            EntryKind::Link => match Link::inspect(&skill.dir, &entry.relative) {
-                Ok(link) => Ok((
-                    self.check_link(id, entry, kind, link.target)?,
-                    Some(EntryDigest::of_link(&link.text)),
-                )),
-                Err(cause) => unread(FileStatus::Unreadable, &cause.to_string()),
-            },
-        }
-    }
-
-    fn check_link(&self, id: &str, entry: &Entry, kind: FileKind, target: LinkTarget) -> Result<CheckedFile> {
-        let noted = |why| unread_file(id, entry, kind, FileStatus::Link, why);
-        let harmless = |why| CheckedFile { report: Some(FileReport::default()), ..noted(why) };
-        Ok(match target {
-            LinkTarget::Outside => {
-                CheckedFile { leaves_skill: true, ..noted("a link that leaves the skill, not followed") }
-            }
-            LinkTarget::Inside(real) if kind == FileKind::SKILL_MD => {
-                self.check_file(id, entry, kind, &real)?.0
-            }
-            LinkTarget::Inside(_) => {
-                harmless("a link within the skill; its target is scanned under its own name")
-            }
-            LinkTarget::Nowhere if kind == FileKind::SKILL_MD => noted("a link to nothing"),
-            LinkTarget::Nowhere => harmless("a link to nothing"),
-        })
-    }
-
-    fn check_file(
-        &self,
-        id: &str,
-        entry: &Entry,
-        kind: FileKind,
-        path: &Path,
-    ) -> Result<(CheckedFile, Option<EntryDigest>)> {
-        let check = |contents: Contents| {
-            let digest = contents.digest();
-            let guarded = |check: &dyn Fn() -> FileReport| {
-                catch_unwind(AssertUnwindSafe(check)).unwrap_or_else(|_| FileReport::unread(FAULT))
-            };
-            let report = match (&contents, self.store.zip(digest)) {
-                (Contents::Oversized { head, .. }, _) => {
-                    guarded(&|| self.checker.check_oversized(kind, head))
-                }
-                (Contents::Whole(bytes), None) => guarded(&|| self.checker.check_file(kind, bytes)),
-                (Contents::Whole(bytes), Some(((cache, content), digest))) => {
-                    if kind == FileKind::SKILL_MD {
-                        content.keep(digest, bytes)?;
-                    }
-                    cache.get_or_check(digest, kind, || guarded(&|| self.checker.check_file(kind, bytes)))?
-                }
-            };
-            let status = match contents {
-                _ if report.is_binary => FileStatus::Binary,
-                Contents::Oversized { .. } => FileStatus::TooLarge,
-                Contents::Whole(_) => FileStatus::Scanned,
-            };
-            let row = FileRow {
-                bytes: Some(contents.size() as i64),
-                digest: digest.map(|digest| digest.to_string()),
-                reason: report.unread.clone(),
-                ..file_row(id, entry, status)
-            };
-            let part = digest.map_or(EntryDigest::Unread, EntryDigest::File);
-            Ok((CheckedFile { row, kind, report: Some(report), leaves_skill: false }, Some(part)))
-        };
-        BUFFER.with_borrow_mut(|buffer| read_file(path, self.settings.mmap, buffer, check)).unwrap_or_else(
-            |cause| {
-                Ok((
-                    unread_file(id, entry, kind, FileStatus::Unreadable, &cause.to_string()),
-                    Some(EntryDigest::Unread),
-                ))
-            },
-        )
-    }
-}
-
-fn file_row(id: &str, entry: &Entry, status: FileStatus) -> FileRow {
-    FileRow {
-        skill_id: id.into(),
-        file: portable_path(&entry.relative),
-        bytes: None,
-        digest: None,
-        status,
-        reason: None,
-    }
-}
-
-fn unread_file(id: &str, entry: &Entry, kind: FileKind, status: FileStatus, why: &str) -> CheckedFile {
-    let row = FileRow { reason: Some(why.into()), ..file_row(id, entry, status) };
-    CheckedFile { row, kind, report: Some(FileReport::unread(why)), leaves_skill: false }
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! The parallel pipeline from folders to rows.
 
 mod cache;
+mod entry;
 mod family;
 pub mod merge;
 mod pipeline;

@@ -1,5 +1,5 @@
 use super::*;
-use crate::rules::Example;
+use crate::rules::{Example, Match};
 
 fn built_in() -> RuleSet {
     RuleSet::load(&Policy::default(), None).unwrap()
@@ -17,7 +17,7 @@ fn example_texts(rules: &RuleSet) -> Vec<String> {
 #[test]
 fn every_pattern_and_cue_compiles() {
     let mut rules = built_in();
-    for (_, confirmer) in &rules.patterns {
+    for (_, confirmer) in &rules.matcher.patterns {
         let super::super::template::Pattern { before, trigger, after } = &confirmer.pattern;
         for part in [before, trigger, after] {
             regex::bytes::RegexBuilder::new(part).unicode(false).build().unwrap();
@@ -33,7 +33,7 @@ fn every_pattern_and_cue_compiles() {
 fn no_trigger_repeats_without_bound() {
     let unbounded = regex::Regex::new(r"[*+]|,\}").unwrap();
     let escaped_or_class = regex::Regex::new(r"\\.|\[[^\]]*\]").unwrap();
-    for (_, confirmer) in &built_in().patterns {
+    for (_, confirmer) in &built_in().matcher.patterns {
         let trigger = &confirmer.pattern.trigger;
         assert!(!unbounded.is_match(&escaped_or_class.replace_all(trigger, "")), "{trigger}");
     }

@@ -2,6 +2,7 @@
 //!
 //! It ignores the order of statements, so it can see a path that would never run.
 
+mod calls;
 mod expression;
 mod lines;
 mod shell;
