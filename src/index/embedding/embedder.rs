@@ -17,6 +17,8 @@ const MOST_SESSIONS: usize = 32;
 const TEXTS_PER_SESSION: usize = 16;
 /// Far more than [`MOST_TOKENS`] can cover; it spares the tokenizer a huge input.
 const MOST_BYTES: usize = MOST_TOKENS * 32;
+/// Enough to share the cost of reading the weights; more no longer fits the processor's cache.
+const BATCH_TOKENS: usize = 400;
 const LANES: usize = 16;
 
 /// What is learned by reading the model's files.
@@ -24,6 +26,8 @@ const LANES: usize = 16;
 struct Facts {
     id: Digest,
     reads_only_english: bool,
+    /// It is quantised to the range of each batch, so a text's vector would depend on the others.
+    scales_by_batch: bool,
 }
 
 pub struct Embedder {
@@ -91,7 +95,11 @@ impl Embedder {
         let config: serde_json::Value = serde_json::from_slice(&files[2]).unwrap_or_default();
         let knows_more = config["vocab_size"].as_u64() >= Some(100_000)
             || memchr::memmem::find(&files[1], "据".as_bytes()).is_some();
-        Ok(Facts { id: Digest::of(identity.as_bytes()), reads_only_english: !knows_more })
+        Ok(Facts {
+            id: Digest::of(identity.as_bytes()),
+            reads_only_english: !knows_more,
+            scales_by_batch: memchr::memmem::find(&files[0], b"DynamicQuantize").is_some(),
+        })
     }
 
     fn read_files(&self) -> Result<Vec<Vec<u8>>> {
@@ -103,8 +111,7 @@ impl Embedder {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The text's vector, of length 1.
-    pub fn embed(&self, text: &str) -> Result<Vec<f32>> {
+    fn with_session<T>(&self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
         let idle = self.idle().pop();
         let mut session = match idle {
             Some(session) => session,
@@ -113,37 +120,70 @@ impl Embedder {
                 Session::new(&self.settings.model, self.read_files()?)?
             }
         };
-        let vector = session.embed(&text[..text.floor_char_boundary(MOST_BYTES)]);
+        let outcome = work(&mut session);
         self.idle().push(session);
-        match vector? {
-            vector if (dot(&vector, &vector) - 1.0).abs() < 1e-3 => Ok(vector),
-            _ => Err(Error::unfinished(format!("the model {} gave a zero or broken vector", self.name()))),
+        outcome
+    }
+
+    /// The text's vector, of length 1.
+    pub fn embed(&self, text: &str) -> Result<Vec<f32>> {
+        Ok(self.embed_batch(&[head(text)])?.pop().unwrap_or_default())
+    }
+
+    fn embed_batch(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        let vectors = self.with_session(|session| session.embed(texts))?;
+        if vectors.len() == texts.len()
+            && vectors.iter().all(|vector| (dot(vector, vector) - 1.0).abs() < 1e-3)
+        {
+            return Ok(vectors);
         }
+        Err(Error::unfinished(format!("the model {} gave a zero or broken vector", self.name())))
     }
 
     /// The vector of each text, on all cores. The observer advances once for each.
     pub fn embed_all(&self, texts: &[&str], observer: &dyn Observer) -> Result<Vec<Vec<f32>>> {
+        let batches = self.batches(texts)?;
         let workers = rayon::current_num_threads().min(MOST_SESSIONS);
         let workers = workers.min(texts.len().div_ceil(TEXTS_PER_SESSION));
         let next = AtomicUsize::new(0);
         let work = |_| {
             let mut done = Vec::new();
-            loop {
-                let at = next.fetch_add(1, Ordering::Relaxed);
-                let Some(text) = texts.get(at) else { return Ok(done) };
-                done.push((at, self.embed(text)?));
-                observer.advance(1);
+            while let Some(batch) = batches.get(next.fetch_add(1, Ordering::Relaxed)) {
+                let heads: Vec<&str> = batch.iter().map(|at| head(texts[*at])).collect();
+                done.extend(batch.iter().zip(self.embed_batch(&heads)?));
+                observer.advance(batch.len() as u64);
             }
+            Ok(done)
         };
         let shares: Vec<Vec<_>> =
             (0..workers).into_par_iter().with_max_len(1).map(work).collect::<Result<_>>()?;
         let mut vectors: Vec<_> = shares.into_iter().flatten().collect();
-        vectors.sort_unstable_by_key(|(at, _)| *at);
+        vectors.sort_unstable_by_key(|(at, _)| **at);
         Ok(vectors.into_iter().map(|(_, vector)| vector).collect())
+    }
+
+    /// The texts' numbers, in batches of one length: nothing is padded, and no vector depends on another.
+    fn batches(&self, texts: &[&str]) -> Result<Vec<Vec<usize>>> {
+        if texts.len() < TEXTS_PER_SESSION || self.facts()?.scales_by_batch {
+            return Ok((0..texts.len()).map(|at| vec![at]).collect());
+        }
+        let lengths: Vec<usize> =
+            self.with_session(|session| texts.iter().map(|text| session.count_tokens(head(text))).collect())?;
+        let mut order: Vec<usize> = (0..texts.len()).collect();
+        order.sort_by_key(|at| lengths[*at]);
+        let of_one_length = order.chunk_by(|a, b| lengths[*a] == lengths[*b]);
+        let batches =
+            of_one_length.flat_map(|same| same.chunks(BATCH_TOKENS.div_ceil(lengths[same[0]].max(1))));
+        Ok(batches.map(<[usize]>::to_vec).collect())
     }
 }
 
+fn head(text: &str) -> &str {
+    &text[..text.floor_char_boundary(MOST_BYTES)]
+}
+
 /// Summed in lanes, which the compiler keeps in vector registers, and in one fixed order.
+#[multiversion::multiversion(targets("x86_64+avx2"))]
 fn dot(a: &[f32], b: &[f32]) -> f32 {
     let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];

@@ -109,10 +109,16 @@ impl Session {
             .map_err(|cause| Error::unfinished(format!("the model {} cannot be loaded: {cause}", model.name)))
     }
 
-    /// One text at a time: nothing is padded, and no vector depends on another text.
-    pub fn embed(&mut self, text: &str) -> Result<Vec<f32>> {
-        let vectors = self.0.embed([text], None);
-        let mut vectors = vectors.map_err(|cause| Error::unfinished(format!("the model failed: {cause}")))?;
-        Ok(vectors.pop().unwrap_or_default())
+    pub fn count_tokens(&self, text: &str) -> Result<usize> {
+        self.0.tokenizer.encode_fast(text, true).map(|tokens| tokens.len()).map_err(failure)
     }
+
+    /// The texts should have as many tokens each, or the shorter ones are padded.
+    pub fn embed(&mut self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        self.0.embed(texts, Some(texts.len())).map_err(failure)
+    }
+}
+
+fn failure(cause: impl std::fmt::Display) -> Error {
+    Error::unfinished(format!("the model failed: {cause}"))
 }

@@ -77,3 +77,19 @@ fn only_new_text_is_embedded_and_a_vector_ignores_its_company() {
     assert_eq!(counts(&["dedupe", "hub", "--threshold", "0.3", "--store", "fresh", "--jobs", "1"]), (3, 0));
     assert_eq!(workspace.query_store("fresh", cosine), alone);
 }
+
+#[test]
+fn a_cosine_is_the_same_whatever_is_embedded_beside_it() {
+    let cosine_among = |others: usize| {
+        let workspace = Workspace::new();
+        skill(&workspace, "a/join", "Merges several PDF files into one document.", &body("first", 9));
+        skill(&workspace, "b/join", "Merges several PDF files into a document.", &body("second", 9));
+        for other in 0..others {
+            let description = format!("Counts the {}rows of table {other}.", "long ".repeat(other % 6));
+            skill(&workspace, &format!("{other}/count"), &description, &body(&format!("t{other}"), 9));
+        }
+        workspace.run(&["dedupe", "hub"]).exits(0);
+        workspace.query("SELECT cosine FROM duplicates WHERE skill_a = 'hub/a/join'")[0][0].as_f64().unwrap()
+    };
+    assert!((cosine_among(30) - cosine_among(0)).abs() < 1e-6);
+}
