@@ -38,7 +38,7 @@ pub mod internals {
             }
         )*};
     }
-    open!(checks, dedupe, index, lift, model, rules, scan, search, skill, store, sync, text);
+    open!(checks, dedupe, index, lift, model, net, rules, scan, search, skill, store, sync, text);
 }
 
 /// Runs the `catalog` command line. The first argument is the program's name.

@@ -9,6 +9,8 @@ mod stats;
 mod stored;
 mod weighing;
 
+#[cfg(feature = "internals")]
+pub use import::parse_benchmark_md;
 pub use import::{ImportSettings, ImportTotals, Input, read_scores};
 pub use scores_file::{SCORES_FILE, write_scores_file};
 pub use settings::{ClusterBy, GroupBy, Method, Settings};

@@ -8,6 +8,8 @@ use url::Url;
 use crate::model::{Error, Result};
 
 const DEFAULT_LIMIT: u64 = 32 << 20;
+/// A parsed value can take forty times the bytes that it was sent in.
+const MOST_JSON_VALUES: usize = 4_000_000;
 
 /// Parses an address that the user gave. Only `http` and `https` pass.
 pub fn web_url(text: &str) -> Result<Url> {
@@ -116,6 +118,12 @@ pub struct Response {
 }
 
 impl Response {
+    /// A reply that no server gave.
+    #[cfg(feature = "internals")]
+    pub fn of(url: Url, body: Vec<u8>) -> Self {
+        Self { url, body, status: 200, headers: Vec::new() }
+    }
+
     /// `name` is lower case.
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
@@ -131,6 +139,12 @@ impl Response {
     }
 
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        if memchr::memchr3_iter(b',', b'[', b'{', &self.body).count() > MOST_JSON_VALUES {
+            let url = shown_url(&self.url);
+            return Err(Error::unfinished(format!(
+                "{url}: more values than the limit of {MOST_JSON_VALUES}"
+            )));
+        }
         serde_json::from_str(&crate::text::decode(&self.body)).map_err(|cause| {
             let cause: String = crate::text::redact(&cause.to_string()).chars().take(200).collect();
             Error::unfinished(format!("{}: not the JSON expected: {cause}", shown_url(&self.url)))

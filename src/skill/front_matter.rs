@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::yaml::{YamlError, parse_yaml};
+use super::yaml::{Budget, YamlError, parse_within, parse_yaml};
 
 const LARGEST_YAML: usize = 256 << 10;
 
@@ -115,10 +115,9 @@ fn recover_fields(yaml: &str) -> Map<String, Value> {
             _ => blocks.push(line.to_owned()),
         }
     }
-    let mut fields = Map::new();
+    let (mut fields, mut budget) = (Map::new(), Budget::default());
     for block in blocks.iter().filter(|block| starts_field(block)) {
-        // Each block would otherwise get an alias budget of its own.
-        let parsed = if block.contains('&') && block.contains('*') { None } else { parse_yaml(block).ok() };
+        let parsed = parse_within(block, &mut budget).ok();
         if let Some(Value::Object(parsed)) = parsed {
             fields.extend(parsed);
         } else if let Some((key, rest)) = block.split_once(':') {

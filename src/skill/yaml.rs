@@ -26,17 +26,34 @@ impl fmt::Display for YamlError {
     }
 }
 
-/// Parses the first document. A plain scalar becomes a number or a boolean only if it would be
+/// Parses one document. A plain scalar becomes a number or a boolean only if it would be
 /// printed the same, so `007` and `1.10` stay text.
 pub fn parse_yaml(text: &str) -> Result<Value, YamlError> {
+    parse_within(text, &mut Budget::default())
+}
+
+/// What has been spent of [`ALIAS_BUDGET`]. The pieces of one file share it.
+#[derive(Default)]
+pub(super) struct Budget {
+    copied: usize,
+}
+
+pub(super) fn parse_within(text: &str, budget: &mut Budget) -> Result<Value, YamlError> {
     let mut reader = Reader {
         parser: Parser::new_from_str(text),
         line: 1,
         anchors: HashMap::default(),
         weight: 0,
-        copied: 0,
+        budget,
     };
-    Ok(reader.node(0)?.unwrap_or(Value::Null))
+    let document = reader.node(0)?.unwrap_or(Value::Null);
+    // Whatever follows would otherwise be dropped without a word.
+    while let Some(more) = reader.node(0)? {
+        if !more.is_null() {
+            return Err(reader.error("a second document follows the first", false));
+        }
+    }
+    Ok(document)
 }
 
 struct Reader<'a> {
@@ -45,7 +62,7 @@ struct Reader<'a> {
     /// Each anchored value with its weight.
     anchors: HashMap<usize, (Value, usize)>,
     weight: usize,
-    copied: usize,
+    budget: &'a mut Budget,
 }
 
 impl Reader<'_> {
@@ -54,9 +71,9 @@ impl Reader<'_> {
     }
 
     fn charge_copy(&mut self, weight: usize) -> Result<(), YamlError> {
-        self.copied += weight;
-        if self.copied > ALIAS_BUDGET {
-            Err(self.error("aliases expand past the limit of 1 MiB", true))
+        self.budget.copied += weight;
+        if self.budget.copied > ALIAS_BUDGET {
+            Err(self.error("aliases or nested keys expand past the limit of 1 MiB", true))
         } else {
             Ok(())
         }
@@ -117,13 +134,24 @@ impl Reader<'_> {
         while let Some(key) = self.node(depth + 1)? {
             let key = match key {
                 Value::String(text) => text,
-                other => other.to_string(),
+                // Each level of keys within keys doubles the escapes.
+                other => {
+                    let spelled = other.to_string();
+                    self.weight += spelled.len();
+                    self.charge_copy(spelled.len())?;
+                    spelled
+                }
             };
             if map.contains_key(&key) {
                 return Err(self.error(format!("the key `{key}` is given twice"), false));
             }
             match self.node(depth + 1)?.unwrap_or(Value::Null) {
                 Value::Object(fields) if key == "<<" => merged.extend(fields),
+                // Of a list of merges, the first wins.
+                Value::Array(sources) if key == "<<" && sources.iter().all(Value::is_object) => {
+                    let fields = sources.iter().rev().filter_map(Value::as_object).flatten();
+                    merged.extend(fields.map(|(key, value)| (key.clone(), value.clone())));
+                }
                 value => drop(map.insert(key, value)),
             }
         }
@@ -162,6 +190,26 @@ mod tests {
             parsed,
             json!({"a": "007", "b": "1.10", "c": 2048, "d": true, "e": "3", "f": null, "g": "no"})
         );
+    }
+
+    #[test]
+    fn nothing_after_the_first_value_is_dropped() {
+        for text in ["  a: 1\nb: 2", "{a: 1}\nb: 2", "a: 1\n--- # more\nb: 2"] {
+            assert!(parse_yaml(text).is_err(), "{text}");
+        }
+        assert_eq!(parse_yaml("---\na: 1\n---\n").unwrap(), json!({"a": 1}));
+    }
+
+    #[test]
+    fn keys_within_keys_are_bounded() {
+        let keys = format!("{}a{}", "{".repeat(60), ": 1}".repeat(60));
+        assert!(parse_yaml(&keys).unwrap_err().over_budget);
+    }
+
+    #[test]
+    fn the_first_of_several_merges_wins() {
+        let parsed = parse_yaml("a: &a {k: 1}\nb: &b {k: 2, j: 2}\nc: {<<: [*a, *b]}").unwrap();
+        assert_eq!(parsed["c"], json!({"k": 1, "j": 2}));
     }
 
     #[test]

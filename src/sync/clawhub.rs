@@ -4,45 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Mutex;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::Registry;
 use super::clawhub_github::Repositories;
 use super::mirror::{Entry, Got, Listing, Mirror, locked};
-use super::tree::{is_plain_name, require_skill, unpack};
+use super::replies::clawhub::{Listed, Page, owners_in};
+use super::tree::{require_skill, unpack};
 use super::web::{LARGEST_LISTING, MOST_ENTRIES, MOST_PAGES, Web, entry_error};
 use crate::model::{Error, Origin, Result};
 use crate::net::{Failure, HttpError, shown_url};
 
 /// The registry adds this to each download. It is no part of the skill.
 const ADDED_FILE: &str = "_meta.json";
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Page {
-    items: Vec<Listed>,
-    next_cursor: Option<String>,
-}
-
-/// The listing does not say who owns a skill, and several owners may use one slug.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Listed {
-    slug: String,
-    #[serde(default)]
-    updated_at: Value,
-    #[serde(default)]
-    latest_version: Value,
-    #[serde(default)]
-    stats: Value,
-}
-
-impl Listed {
-    fn version(&self) -> Option<&str> {
-        self.latest_version["version"].as_str()
-    }
-}
 
 struct Wanted<'a> {
     slug: &'a str,
@@ -93,7 +67,7 @@ fn listing(mirror: &Mirror, web: &Web) -> Result<BTreeMap<String, Vec<Listed>>> 
         let page: Page = web.listing(&web.route(&["api", "v1", "skills"], &query))?;
         seen += page.items.len();
         for skill in page.items {
-            if is_plain_name(&skill.slug) && !skill.slug.starts_with('@') {
+            if skill.can_name_a_folder() {
                 slugs.entry(skill.slug.clone()).or_default().push(skill);
             } else {
                 mirror.fail(&skill.slug, "the slug cannot be a folder's name");
@@ -107,12 +81,12 @@ fn listing(mirror: &Mirror, web: &Web) -> Result<BTreeMap<String, Vec<Listed>>> 
     Err(Error::unfinished("the listing does not end"))
 }
 
-/// The owners that a 409 offers for this slug. The download route answers in prose, with none.
-fn owners_in(error: &HttpError, slug: &str) -> BTreeSet<String> {
-    let Failure::Status { code: 409, body } = &error.failure else { return BTreeSet::new() };
-    let reply: Value = serde_json::from_str(body).unwrap_or_default();
-    let matches = reply["matches"].as_array().into_iter().flatten().filter(|choice| choice["slug"] == slug);
-    matches.filter_map(|choice| choice["ownerHandle"].as_str().map(str::to_owned)).collect()
+/// The download route answers a 409 in prose, which names no owner.
+fn owners_offered(error: &HttpError, slug: &str) -> BTreeSet<String> {
+    match &error.failure {
+        Failure::Status { code: 409, body } => owners_in(body.as_bytes(), slug),
+        _ => BTreeSet::new(),
+    }
 }
 
 impl Hub<'_> {
@@ -139,7 +113,7 @@ impl Hub<'_> {
         let is_in_doubt = |path: &str| {
             !owned.contains(path) && path.rsplit('/').next().is_some_and(|slug| unsettled.contains(slug))
         };
-        self.mirror.keep_as_stale(is_in_doubt).into_iter().chain(owned).collect()
+        self.mirror.keep_as_stale("", is_in_doubt).into_iter().chain(owned).collect()
     }
 
     /// `skills` share one slug. With several, nothing says whose version or count is whose.
@@ -151,8 +125,7 @@ impl Hub<'_> {
             .iter()
             .map(|skill| format!("{}@{};", skill.version().unwrap_or_default(), skill.updated_at));
         let is_dated = skills.iter().all(|skill| skill.version().is_some() || !skill.updated_at.is_null());
-        let installs = only
-            .and_then(|skill| skill.stats["installs"].as_i64().or(skill.stats["installsAllTime"].as_i64()));
+        let installs = only.and_then(Listed::installs);
         let page = match &owner {
             Some(owner) => self.web.route(&[owner, "skills", slug], &[]),
             None => self.web.route(&["api", "v1", "skills", slug], &[]),
@@ -173,28 +146,21 @@ impl Hub<'_> {
     }
 
     fn owners(&self, slug: &str) -> Result<BTreeSet<String>> {
-        let mut owners = match self
-            .web
-            .get(&self.web.route(&["api", "v1", "skills", slug], &[]), LARGEST_LISTING)
-        {
-            // One owner is left, or the registry prefers its own skill to the others.
-            Ok(reply) => {
-                reply.json::<Value>()?["owner"]["handle"].as_str().map(str::to_owned).into_iter().collect()
-            }
-            Err(error) if error.failure.is_passing() => return Err(error.into()),
-            Err(error) => owners_in(&error, slug),
+        let ask = |path: &[&str], query: &[(&str, &str)]| {
+            self.web.get(&self.web.route(path, query), LARGEST_LISTING)
         };
-        if owners.is_empty() {
-            let download = self.web.route(&["api", "v1", "download"], &[("slug", slug)]);
-            owners.extend(
-                self.web
-                    .get(&download, LARGEST_LISTING)
-                    .err()
-                    .iter()
-                    .flat_map(|error| owners_in(error, slug)),
-            );
+        let mut owners = match ask(&["api", "v1", "skills", slug], &[]) {
+            // One owner is left, or the registry prefers its own skill to the others.
+            Ok(reply) => owners_in(&reply.body, slug),
+            Err(error) if error.failure.is_passing() => return Err(error.into()),
+            Err(error) => owners_offered(&error, slug),
+        };
+        if owners.is_empty()
+            && let Err(error) = ask(&["api", "v1", "download"], &[("slug", slug)])
+        {
+            owners = owners_offered(&error, slug);
         }
-        if owners.is_empty() || !owners.iter().all(|owner| is_plain_name(owner)) {
+        if owners.is_empty() {
             return Err(Error::usage("the slug has several owners, and the registry does not name them"));
         }
         Ok(owners)

@@ -5,13 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use serde::Deserialize;
 use tempfile::TempDir;
 
 use super::mirror::{Mirror, locked};
+use super::replies::clawhub::Pointer;
 use super::tree::unpack;
 use super::web::{Web, entry_error, sha256_hex};
-use crate::disk::confined_relative;
 use crate::model::{AtPath, Error, Result};
 use crate::net::Response;
 use crate::skill::archive::Budget;
@@ -20,15 +19,6 @@ const ARCHIVE: &str = "archive";
 const WHOLE_REPOSITORY: Budget = Budget { bytes: 512 << 20, members: 200_000 };
 /// ASCII in the order of JavaScript's `localeCompare`, by which the registry sorts paths.
 const COLLATION: &[u8] = br##" _-,;:!?.'"()[]{}@*/\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz"##;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Pointer {
-    commit: String,
-    path: String,
-    content_hash: Option<String>,
-    archive_url: String,
-}
 
 /// Many skills share one repository, whose archive is downloaded once.
 #[derive(Default)]
@@ -40,10 +30,7 @@ impl Repositories {
     /// Writes the skill that `reply` points at into `dir`, and gives its commit.
     pub(super) fn fetch(&self, mirror: &Mirror, web: &Web, reply: &Response, dir: &Path) -> Result<String> {
         let pointer: Pointer = reply.json().map_err(Error::usage)?;
-        let folder = match pointer.path.as_str() {
-            "" | "." => PathBuf::new(),
-            path => confined_relative(path).ok_or_else(|| Error::usage("its path leaves the repository"))?,
-        };
+        let folder = pointer.folder().ok_or_else(|| Error::usage("its path leaves the repository"))?;
         let slot = locked(&self.archives).entry(pointer.archive_url.clone()).or_default().clone();
         let saved = slot.get_or_init(|| {
             let url = reply.url.join(&pointer.archive_url).map_err(Error::usage)?;

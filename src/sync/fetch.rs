@@ -13,8 +13,8 @@ use super::{Address, GitAddress, Location, Settings, SourceSpec};
 use crate::disk::read_limited;
 use crate::model::{AtPath, Error, ErrorKind, Observer, Provenance, Result, SourceKind, SourceRow, Trust};
 use crate::net::{Client, Request, shown_url};
-use crate::skill::FrontMatter;
 use crate::skill::archive::Budget;
+use crate::skill::{FrontMatter, is_skill_md};
 
 const PACKAGE: Budget = Budget { bytes: 256 << 20, members: 100_000 };
 /// The repositories that Hermes Agent's install policy trusts.
@@ -143,7 +143,7 @@ fn open_package(bytes: &[u8], file_name: &str) -> Result<Fetched> {
     let (temporary, mut root) = temporary(name)?;
     let mut skill_name = None;
     unpack(bytes, &root, PACKAGE, |path, member| {
-        if path.as_os_str().eq_ignore_ascii_case("skill.md") {
+        if path.iter().count() == 1 && is_skill_md(&path) {
             skill_name = FrontMatter::parse(&crate::text::decode(&member.bytes)).text("name");
         }
         Some(path)

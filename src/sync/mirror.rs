@@ -224,9 +224,14 @@ impl<'a> Mirror<'a> {
         locked(&self.tally).failed.push((path.into(), cause.to_string()));
     }
 
-    /// Marks the held entries that a failure left in doubt, and gives their paths.
-    pub(super) fn keep_as_stale(&self, is_member: impl Fn(&str) -> bool) -> Vec<String> {
-        let members: Vec<String> = self.held_paths().into_iter().filter(|path| is_member(path)).collect();
+    /// Marks the held entries under `prefix` that a failure left in doubt, and gives their paths.
+    pub(super) fn keep_as_stale(&self, prefix: &str, is_member: impl Fn(&str) -> bool) -> Vec<String> {
+        let members: Vec<String> = (locked(&self.ledger).state.held.range(prefix.to_owned()..))
+            .map(|(path, _)| path)
+            .take_while(|path| path.starts_with(prefix))
+            .filter(|path| is_member(path))
+            .cloned()
+            .collect();
         members.iter().for_each(|path| self.mark_stale(path));
         members
     }

@@ -8,6 +8,7 @@ mod folder;
 mod git;
 mod ledger;
 mod mirror;
+pub mod replies;
 mod run;
 mod settings;
 mod skills_sh;

@@ -3,40 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use quick_xml::events::Event;
-use serde::Deserialize;
-
-use super::address::is_github_repository;
 use super::git::Checkout;
 use super::mirror::{Entry, Got, Listing, Mirror};
-use super::tree::is_plain_name;
+use super::replies::skills_sh::{Home, Page, homes_in, skill_sitemaps};
 use super::web::{LARGEST_LISTING, MOST_ENTRIES, MOST_PAGES, Web};
 use super::{Registry, well_known};
 use crate::model::{Error, Origin, Result};
+use crate::net::Url;
 use crate::net::git::{Remote, shown_remote};
-use crate::net::{Response, Url, shown_url};
 
 /// The install count of each skill, by slug, under each `owner/repo` or host.
 type Homes = BTreeMap<String, BTreeMap<String, i64>>;
-
-#[derive(Deserialize)]
-struct Page {
-    data: Vec<Listed>,
-    pagination: Pagination,
-}
-
-#[derive(Deserialize)]
-struct Listed {
-    source: String,
-    slug: Option<String>,
-    installs: Option<i64>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Pagination {
-    has_more: bool,
-}
 
 pub(super) fn sync(mirror: &Mirror, registry: &Registry) -> Result<Listing> {
     let web = Web::new(mirror, registry);
@@ -44,14 +21,16 @@ pub(super) fn sync(mirror: &Mirror, registry: &Registry) -> Result<Listing> {
     mirror.require_entries(homes.len())?;
     let (mut repositories, mut listed) = (Vec::new(), Vec::new());
     for (home, installs) in &homes {
-        if home.split_once('/').is_some_and(|(owner, repo)| is_github_repository(owner, repo)) {
-            let url = format!("{}/{home}", mirror.settings.github_url.trim_end_matches('/'));
-            let shown = Some(shown_remote(&url)).filter(|url| !url.starts_with("file:"));
-            let origin = Origin { url: shown, installs: installs.clone(), ..Origin::default() };
-            repositories.push(Entry { path: home.clone(), key: None, origin, detail: url });
-            listed.push(home.clone());
-        } else {
-            listed.extend(sync_site(mirror, &web, registry, home, installs));
+        match Home::of(home, registry.url.scheme()) {
+            Some(Home::Repository) => {
+                let url = format!("{}/{home}", mirror.settings.github_url.trim_end_matches('/'));
+                let shown = Some(shown_remote(&url)).filter(|url| !url.starts_with("file:"));
+                let origin = Origin { url: shown, installs: installs.clone(), ..Origin::default() };
+                repositories.push(Entry { path: home.clone(), key: None, origin, detail: url });
+                listed.push(home.clone());
+            }
+            Some(Home::Site(site)) => listed.extend(sync_site(mirror, &web, &site, home, installs)),
+            None => mirror.fail(home, "neither a GitHub repository nor a host"),
         }
     }
     mirror.update(&repositories, |entry, dir| fetch_repository(mirror, entry, dir));
@@ -64,23 +43,18 @@ pub(super) fn sync(mirror: &Mirror, registry: &Registry) -> Result<Listing> {
 fn sync_site(
     mirror: &Mirror,
     web: &Web,
-    registry: &Registry,
+    site: &Url,
     host: &str,
     installs: &BTreeMap<String, i64>,
 ) -> Vec<String> {
     let prefix = format!("{host}/");
-    let is_host = is_plain_name(host) && host.contains('.') && !host.contains(['@', '?', '#']);
-    let site = Url::parse(&format!("{}://{host}", registry.url.scheme())).ok().filter(|_| is_host);
     let count = |name: &str, origin: &mut Origin| {
         origin.installs.extend(installs.get(name).map(|count| (name.to_owned(), *count)));
     };
-    site.ok_or_else(|| Error::usage("neither a GitHub repository nor a host"))
-        .and_then(|site| well_known::sync_site(mirror, web, &site, &prefix, count))
-        .map(Vec::from_iter)
-        .unwrap_or_else(|error| {
-            mirror.fail(host, error);
-            mirror.keep_as_stale(|path| path.starts_with(&prefix))
-        })
+    well_known::sync_site(mirror, web, site, &prefix, count).unwrap_or_else(|error| {
+        mirror.fail(host, error);
+        mirror.keep_as_stale(&prefix, |_| true)
+    })
 }
 
 fn fetch_repository(mirror: &Mirror, entry: &Entry<String>, dir: &Path) -> Result<Got> {
@@ -104,10 +78,7 @@ fn leaderboard(web: &Web) -> Result<Homes> {
         let page: Page = web.listing(&web.route(&["api", "v1", "skills"], &query))?;
         seen += page.data.len();
         for skill in page.data {
-            homes
-                .entry(skill.source.trim().to_lowercase())
-                .or_default()
-                .extend(skill.slug.zip(skill.installs));
+            homes.entry(skill.home()).or_default().extend(skill.slug.zip(skill.installs));
         }
         if !page.pagination.has_more {
             return Ok(homes);
@@ -126,42 +97,9 @@ fn without_token(web: &Web) -> Result<Homes> {
         index => index?,
     };
     let mut homes = Homes::new();
-    for listed in locations(&index)? {
-        let name = listed.path().rsplit('/').next().unwrap_or_default();
-        if !name.starts_with("sitemap-skills") {
-            continue;
-        }
-        // A sitemap may only list its own site's files, so the host that it names is not used.
-        let mut url = index.url.clone();
-        url.set_path(listed.path());
-        for page in locations(&web.revalidate(&url, LARGEST_LISTING)?)? {
-            match page.path().trim_matches('/').split('/').collect::<Vec<_>>()[..] {
-                ["site", host, _] => homes.entry(host.to_lowercase()).or_default(),
-                [owner, repo, _] => homes.entry(format!("{owner}/{repo}").to_lowercase()).or_default(),
-                _ => continue,
-            };
-        }
+    for sitemap in skill_sitemaps(&index)? {
+        let listed = homes_in(&web.revalidate(&sitemap, LARGEST_LISTING)?)?;
+        homes.extend(listed.into_iter().map(|home| (home, BTreeMap::new())));
     }
     Ok(homes)
-}
-
-/// Every `<loc>` of a sitemap. One that is cut short is an error, or its end would read as removed.
-fn locations(sitemap: &Response) -> Result<Vec<Url>> {
-    let broken = || Error::unfinished(format!("{}: not a whole sitemap", shown_url(&sitemap.url)));
-    let text = crate::text::decode(&sitemap.body);
-    let mut reader = quick_xml::Reader::from_str(&text);
-    let (mut found, mut start) = (Vec::new(), 0);
-    loop {
-        let before = reader.buffer_position() as usize;
-        match reader.read_event().map_err(|_| broken())? {
-            Event::Start(_) => start = reader.buffer_position() as usize,
-            Event::End(tag) => match AsRef::<[u8]>::as_ref(tag.local_name().into_inner()) {
-                b"loc" => found.extend(text.get(start..before).and_then(|loc| Url::parse(loc.trim()).ok())),
-                b"urlset" | b"sitemapindex" => return Ok(found),
-                _ => {}
-            },
-            Event::Eof => return Err(broken()),
-            _ => {}
-        }
-    }
 }

@@ -1,56 +1,14 @@
-//! A site's `/.well-known/` index, in versions 0.1.0 and 0.2.0 of the Agent Skills Discovery RFC.
+//! A site that publishes a `/.well-known/` index.
 
-use std::collections::BTreeSet;
 use std::path::Path;
-
-use serde::Deserialize;
-use serde_json::Value;
 
 use super::Registry;
 use super::mirror::{Entry, Got, Listing, Mirror, WRITTEN};
-use super::tree::{TreeWriter, is_plain_name, require_skill, unpack};
+use super::replies::well_known::{Download, read_index};
+use super::tree::{TreeWriter, require_skill, unpack};
 use super::web::{LARGEST_LISTING, Web, below, entry_error, sha256_hex};
-use crate::disk::confined_relative;
 use crate::model::{Error, Origin, Result};
 use crate::net::{Response, Url, shown_url};
-
-const SCHEMA_0_2: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
-
-#[derive(Deserialize)]
-struct Index {
-    #[serde(rename = "$schema")]
-    schema: Option<String>,
-    /// Read one by one, so that a malformed entry does not cost the others.
-    skills: Vec<Value>,
-}
-
-#[derive(Deserialize)]
-struct Artifact {
-    #[serde(rename = "type")]
-    kind: String,
-    url: String,
-    digest: String,
-}
-
-#[derive(Deserialize)]
-struct FileList {
-    files: Vec<String>,
-}
-
-enum Download {
-    /// Version 0.2.0: one file with a digest.
-    Artifact {
-        url: Url,
-        sha256: String,
-        is_archive: bool,
-    },
-    /// Version 0.1.0: loose files under one address, with no digests.
-    Files {
-        base: Url,
-        files: BTreeSet<String>,
-    },
-    UnknownType(String),
-}
 
 pub(super) fn sync(mirror: &Mirror, registry: &Registry) -> Result<Listing> {
     let web = Web::new(mirror, registry);
@@ -67,30 +25,18 @@ pub(super) fn sync_site(
     site: &Url,
     prefix: &str,
     describe: impl Fn(&str, &mut Origin),
-) -> Result<BTreeSet<String>> {
-    let reply = find_index(web, site)?;
-    let index: Index = reply.json()?;
-    if let Some(unknown) = index.schema.as_ref().filter(|schema| *schema != SCHEMA_0_2) {
-        return Err(Error::unfinished(format!("the index has the unknown schema `{unknown}`")));
+) -> Result<Vec<String>> {
+    let site = read_index(&find_index(web, site)?)?;
+    let path_of = |name: &str| format!("{prefix}{name}");
+    for (name, cause) in site.faults {
+        mirror.fail(&path_of(&name), cause);
     }
-    let (mut listed, mut entries) = (BTreeSet::new(), Vec::new());
-    for skill in &index.skills {
-        let name = skill["name"].as_str().unwrap_or_default();
-        let path = format!("{prefix}{name}");
-        if !is_plain_name(name) {
-            mirror.fail(&path, "the name cannot be a folder's");
-        } else if !listed.insert(path.clone()) {
-            mirror.fail(&path, "the name is listed twice; only the first is mirrored");
-        } else {
-            match download_of(skill, name, index.schema.is_some(), &reply.url) {
-                Ok(download) => entries.push(entry_of(path, download, |origin| describe(name, origin))),
-                Err(error) => mirror.fail(&path, error),
-            }
-        }
-    }
-    mirror.require_entries(listed.len())?;
+    mirror.require_entries(site.names.len())?;
+    let entries: Vec<_> = (site.downloads.into_iter())
+        .map(|(name, download)| entry_of(path_of(&name), download, |origin| describe(&name, origin)))
+        .collect();
     mirror.update(&entries, |entry, dir| fetch(mirror, web, entry, dir));
-    Ok(listed)
+    Ok(site.names.iter().map(|name| path_of(name)).collect())
 }
 
 fn find_index(web: &Web, site: &Url) -> Result<Response> {
@@ -107,27 +53,6 @@ fn find_index(web: &Web, site: &Url) -> Result<Response> {
         Ok(reply) if reply.body.trim_ascii_start().starts_with(b"<") => Ok(ask("skills")?),
         reply => Ok(reply?),
     }
-}
-
-fn download_of(skill: &Value, name: &str, is_0_2: bool, index: &Url) -> Result<Download> {
-    let resolve = |link: &str| index.join(link).map_err(|cause| Error::usage(format!("its url: {cause}")));
-    if !is_0_2 {
-        let FileList { files } = FileList::deserialize(skill).map_err(Error::usage)?;
-        return Ok(Download::Files {
-            base: below(&resolve(".")?, &[name]),
-            files: files.into_iter().collect(),
-        });
-    }
-    if let Some(kind) = skill["type"].as_str().filter(|kind| !matches!(*kind, "skill-md" | "archive")) {
-        return Ok(Download::UnknownType(kind.into()));
-    }
-    let Artifact { kind, url, digest } = Artifact::deserialize(skill).map_err(Error::usage)?;
-    let sha256 = digest.strip_prefix("sha256:").ok_or_else(|| Error::usage("its digest is not sha256"))?;
-    Ok(Download::Artifact {
-        url: resolve(&url)?,
-        sha256: sha256.to_lowercase(),
-        is_archive: kind == "archive",
-    })
 }
 
 fn entry_of(path: String, download: Download, describe: impl Fn(&mut Origin)) -> Entry<Download> {
@@ -163,13 +88,11 @@ fn fetch(mirror: &Mirror, web: &Web, entry: &Entry<Download>, dir: &Path) -> Res
         Download::Files { base, files } => {
             let (tree, mut hasher) = (TreeWriter::new(dir), blake3::Hasher::new());
             for file in files {
-                let outside = || Error::usage(format!("the path `{file}` leaves the skill's folder"));
-                let relative = confined_relative(file).ok_or_else(outside)?;
-                let url = below(base, &relative.to_string_lossy().split('/').collect::<Vec<_>>());
+                let url = below(base, &file.split('/').collect::<Vec<_>>());
                 let bytes = web.revalidate(&url, budget.bytes).map_err(entry_error)?.body;
                 budget.bytes = budget.bytes.saturating_sub(bytes.len() as u64);
                 hasher.update(file.as_bytes()).update(&[0]).update(blake3::hash(&bytes).as_bytes());
-                tree.write(&relative, false, &bytes)?;
+                tree.write(Path::new(file), false, &bytes)?;
             }
             require_skill(dir)?;
             let key = hasher.finalize().to_string();

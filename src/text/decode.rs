@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::runs::count_bytes;
+use super::runs::{count_bytes, long_runs};
 
 const SAMPLE_BYTES: usize = 8192;
+const SHORTEST_STRETCH: usize = 8;
 
 #[derive(Clone, Copy)]
 enum Wide {
@@ -43,15 +44,17 @@ pub fn looks_binary(bytes: &[u8]) -> bool {
 }
 
 /// Decodes UTF-8, UTF-16 or UTF-32, drops the byte-order mark, and ends lines with `\n`.
-/// A byte that is not UTF-8 is read as Windows-1252.
+/// A byte that is not UTF-8 is read as Windows-1252. Zero bytes are dropped, as a shell drops them;
+/// that also reads the UTF-16 that PowerShell appends to a UTF-8 file.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let text = match wide_encoding(bytes) {
         Some((wide, mark)) => Cow::Owned(decode_wide(&bytes[mark..], wide)),
         None => decode_narrow(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)),
     };
-    if memchr::memchr(b'\r', text.as_bytes()).is_none() {
+    if memchr::memchr2(b'\r', 0, text.as_bytes()).is_none() {
         return text;
     }
+    let text = if text.contains('\0') { Cow::Owned(text.replace('\0', "")) } else { text };
     let mut unix = String::with_capacity(text.len());
     let mut copied = 0;
     for at in memchr::memchr_iter(b'\r', text.as_bytes()) {
@@ -63,6 +66,16 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     }
     unix.push_str(&text[copied..]);
     Cow::Owned(unix)
+}
+
+/// What a program that reads byte by byte finds in a file that [`decode`] takes for UTF-16 or
+/// UTF-32. A shell runs those lines whatever mark stands before them.
+#[allow(dead_code)]
+pub fn narrow_stretches(bytes: &[u8]) -> Option<String> {
+    wide_encoding(bytes)?;
+    let runs = long_runs(bytes, SHORTEST_STRETCH, |byte| matches!(byte, b' '..=b'~' | b'\t' | b'\n' | b'\r'));
+    let stretches: Vec<_> = runs.map(|run| decode(&bytes[run])).collect();
+    (!stretches.is_empty()).then(|| stretches.join("\n"))
 }
 
 fn decode_wide(bytes: &[u8], wide: Wide) -> String {
@@ -119,7 +132,14 @@ mod tests {
         for bytes in saved {
             assert!(!looks_binary(&bytes));
             assert_eq!(decode(&bytes), CLEAN);
+            assert_eq!(narrow_stretches(&bytes), None);
         }
+    }
+
+    #[test]
+    fn no_mix_of_encodings_hides_a_line() {
+        assert_eq!(decode(b"one\r\nt\0w\0o\0\r\0\n\0"), "one\ntwo\n");
+        assert_eq!(narrow_stretches(b"\xFF\xFEa\0\necho hello\n").as_deref(), Some("\necho hello\n"));
     }
 
     #[test]

@@ -74,6 +74,20 @@ static LABELLED_VALUES: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// A password of any shape, where the line leaves no doubt that it is a value: in quotes, straight
+/// after `=`, or alone after a colon.
+static PLAIN_PASSWORDS: LazyLock<Regex> = LazyLock::new(|| {
+    let quoted = r#" {0,8}[:=] {0,8}\\?["']([a-z0-9][^"'\n\\]{2,63})\\?["']"#;
+    let bare = r#"=([a-z0-9]{3,64})(?:[\s&;"'`]|$)|: {1,8}([a-z0-9]{3,64}) *(?m:$)"#;
+    caseless(&format!(r#"pass(?:wd|word|phrase)(?:\\?["'])?(?:{quoted}|{bare})"#))
+});
+
+/// What stands after `password:` in schemas, forms and signatures.
+const NOT_PASSWORDS: [&str; 12] = [
+    "any", "false", "nil", "none", "null", "optional", "password", "required", "str", "string", "text",
+    "true",
+];
+
 /// Masks home folders and passwords in URLs: enough for our own messages, which name files.
 pub fn redact_paths_and_logins(text: &str) -> Cow<'_, str> {
     mask(text, groups(&PATHS_AND_LOGINS, text).collect())
@@ -94,6 +108,10 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     }
     if memchr::memchr2(b':', b'=', bytes).is_some() {
         spans.extend(groups(&LABELLED_VALUES, text).filter(|value| could_be_password(&text[value.clone()])));
+        let is_value = |value: &Range<usize>| {
+            !NOT_PASSWORDS.iter().any(|word| word.eq_ignore_ascii_case(&text[value.clone()]))
+        };
+        spans.extend(groups(&PLAIN_PASSWORDS, text).filter(is_value));
     }
     mask(text, spans)
 }
@@ -166,12 +184,31 @@ mod tests {
     }
 
     #[test]
+    fn a_labelled_password_is_masked_even_if_it_is_a_plain_word() {
+        let lines = [
+            "DB_PASSWORD=walnut ./start",
+            "--password=walnut",
+            "login:\n  Password: walnut\n  user: app",
+            r#"{"password": "walnut"}"#,
+            r#"{\"passwd\":\"walnut\"}"#,
+            "passphrase = 'walnut'",
+        ];
+        for line in lines {
+            assert_eq!(redact(line), line.replace("walnut", MASK));
+        }
+    }
+
+    #[test]
     fn ordinary_text_is_left_alone() {
         let ordinary = [
             "llama-3-70b-instruct-fine-tuning",
             "getUserAccountSettingsByIdentifier",
             "docs/reference/configuration/ENVIRONMENT_VARIABLES",
             "max_tokens: 100000000, token: required",
+            "password: string",
+            "Reset a password: asks the user first",
+            "login(password=secret, name=input('Password: ') or 'x')",
+            "password = config.password",
             "api_key = os.environ.get(NAME)",
         ];
         for text in ordinary {

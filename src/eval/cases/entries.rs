@@ -48,10 +48,19 @@ pub fn entries_of(text: &str, path: &Path) -> Parsed<Vec<(String, Value)>> {
 }
 
 pub fn tidy_names(fields: Fields) -> Fields {
-    fields
-        .into_iter()
-        .map(|(name, value)| (name.trim().to_lowercase().replace([' ', '-'], "_"), value))
-        .collect()
+    fields.into_iter().map(|(name, value)| (snake_case(&name), value)).collect()
+}
+
+/// `expected_output` for `Expected Output`, `expected-output` and `expectedOutput`.
+pub fn snake_case(name: &str) -> String {
+    let mut spaced = String::new();
+    for letter in name.trim().chars() {
+        if letter.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push('_');
+        }
+        spaced.push(if letter.is_whitespace() || letter == '-' { '_' } else { letter });
+    }
+    spaced.to_lowercase()
 }
 
 /// The first of the fields that is there and not null.

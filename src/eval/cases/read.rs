@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use regex::RegexBuilder;
 use serde_json::Value;
 
-use super::entries::{Fields, PROMPT, Parsed, entries_of, field, list, name, text, tidy_names};
+use super::entries::{Fields, PROMPT, Parsed, entries_of, field, list, name, snake_case, text, tidy_names};
 use super::{Assertion, Case, EVALS_DIR, Input, Trigger};
 use crate::disk::{confined_relative, read_limited};
 use crate::model::{AtPath, Error, Result};
@@ -88,17 +88,20 @@ impl Reader<'_> {
     }
 
     fn trigger(&self, fields: &Fields) -> Parsed<Trigger> {
-        let is_ours = |name: &str| self.names.iter().any(|own| own.eq_ignore_ascii_case(name));
-        let acceptable = list(fields, &["acceptable_skills", "acceptable_alternates"]);
-        let stated = text(fields, &["should_trigger"]).map(|word| word.to_lowercase());
-        Ok(match (stated.as_deref(), name(fields, "expected_skill")) {
-            (Some("true" | "yes" | "1"), _) => Trigger::Expected,
-            (Some("false" | "no" | "0"), _) => Trigger::Unwanted,
-            (Some(other), _) => return Err(format!("`should_trigger` is `{other}`, not true or false")),
-            (None, Some(expected)) if is_ours(&expected) => Trigger::Expected,
-            _ if !fields.contains_key("expected_skill") => Trigger::Expected,
-            _ if acceptable.iter().filter_map(Value::as_str).any(is_ours) => Trigger::Either,
-            _ => Trigger::Unwanted,
+        let is_ours = |name: &str| self.names.iter().any(|own| own.eq_ignore_ascii_case(name.trim()));
+        let names_ours = |keys| list(fields, keys).iter().filter_map(Value::as_str).any(is_ours);
+        if !list(fields, &["expected_skill"]).iter().all(Value::is_string) {
+            return Err("`expected_skill` is a skill's name, or null".into());
+        }
+        Ok(match text(fields, &["should_trigger"]).map(|word| word.to_lowercase()).as_deref() {
+            Some("true" | "yes" | "1") => Trigger::Expected,
+            Some("false" | "no" | "0") => Trigger::Unwanted,
+            Some(other) => return Err(format!("`should_trigger` is `{other}`, not true or false")),
+            None if names_ours(&["expected_skill"]) || !fields.contains_key("expected_skill") => {
+                Trigger::Expected
+            }
+            None if names_ours(&["acceptable_skills", "acceptable_alternates"]) => Trigger::Either,
+            None => Trigger::Unwanted,
         })
     }
 
@@ -139,7 +142,7 @@ fn assertion(written: &Value) -> Parsed<Assertion> {
         _ => return Err("an assertion is a sentence or an object".into()),
     };
     let sentence = text(&fields, &["text", "description"]);
-    let kind = text(&fields, &["type"]).unwrap_or_default().to_lowercase().replace('-', "_");
+    let kind = snake_case(&text(&fields, &["type"]).unwrap_or_default());
     let is_wanted = !kind.starts_with("not_");
     let is_literal = match kind.trim_start_matches("not_") {
         "contains" | "contains_phrase" => true,
@@ -190,6 +193,8 @@ mod tests {
             ("evals.jsonl", lines.encode_utf16().flat_map(u16::to_le_bytes).collect()),
             ("evals.YAML", Vec::from(yaml)),
             ("evals.json", Vec::from(old)),
+            ("evals.json", old.replace("ground_truth", "groundTruth").replace("should_t", "shouldT").into()),
+            ("evals.json", old.replace("\"Demo\"", "[\"other\", \"demo\"]").into()),
         ];
         for (name, content) in forms {
             let [sort, sing] = &read(name, content).unwrap()[..] else { panic!("{name}") };
@@ -233,6 +238,7 @@ mod tests {
             (r#"[{"prompt": "a", "files": ["../x"]}]"#, "leaves the folder"),
             (r#"[{"prompt": "a", "files": "x.csv"}]"#, "`x.csv` is not beside"),
             (r#"[{"prompt": "a", "assertions": [{"type": "regex", "value": "("}]}]"#, "unclosed group"),
+            (r#"[{"prompt": "a", "expected_skill": true}]"#, "is a skill's name, or null"),
             (r#"{"evals": 3}"#, "a list of cases"),
         ];
         for (text, expected) in faults {

@@ -1,11 +1,12 @@
 //! A skill's `BENCHMARK.md`: a table with a row for each dimension and a column for each agent.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
 use regex::Regex;
 
-use super::cell::{Cell, Written, agent_name, publishable};
+use super::cell::{Cell, Written, agent_name};
 use super::find::{Found, folder_name};
 use super::reports::{Evaluation, implied_baseline, of_means};
 use super::table::Faults;
@@ -28,14 +29,29 @@ static AGENT_WITH_MODEL: LazyLock<Regex> =
 enum Column {
     Dimension,
     Count,
-    Agent(String),
+    /// `None` if the header gives no usable name.
+    Agent(Option<String>),
 }
 
 fn cells(line: &str) -> Vec<&str> {
     let line = line.trim();
     let inner = line.strip_prefix('|').unwrap_or(line);
     let inner = inner.strip_suffix('|').unwrap_or(inner);
-    inner.split('|').map(|cell| cell.trim().trim_matches('*')).collect()
+    inner.split('|').map(unstyled).collect()
+}
+
+/// Without the marks of bold or italic text around it.
+fn unstyled(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '*' | '_'))
+}
+
+/// A name that is copied to many rows, so its length is limited.
+fn label(text: &str) -> Option<String> {
+    Cell::Text(&text.replace('`', "")).label().ok().flatten()
+}
+
+fn count(text: &str) -> Option<i64> {
+    Cell::Text(text).number(|_| true).ok()?.filter(|count| *count >= 1.0).map(|count| count as i64)
 }
 
 /// The columns, if this line heads a table of results. Other tables start with `Dimension` too.
@@ -45,7 +61,7 @@ fn results_header(line: &str, is_under_results: bool) -> Option<Vec<Column>> {
     let is_marked = rest.iter().any(|name| name == "num" || name.contains("skill uplift"));
     let column = |name: &String| match name.split('(').next().unwrap_or_default().replace('`', "") {
         name if name == "num" => Column::Count,
-        name => Column::Agent(publishable(&agent_name(&name))),
+        name => Column::Agent(label(&agent_name(&name))),
     };
     (matches!(first.as_str(), "dimension" | "measure") && (is_marked || is_under_results))
         .then(|| [Column::Dimension].into_iter().chain(rest.iter().map(column)).collect())
@@ -57,31 +73,41 @@ pub fn has_results(text: &str) -> bool {
 
 /// `None` for a report without results.
 pub fn read(found: &Found) -> Result<Option<Evaluation>> {
-    let text = read_text(&found.path)?;
+    let mut rows = parse_benchmark_md(&read_text(&found.path)?, &found.path)?;
+    // A registry may file a skill under another name than the one it was evaluated by.
+    let folder = found.path.canonicalize().at_input(&found.path)?.with_file_name("");
+    let is_in_a_skill = folder.join("SKILL.md").exists();
+    for row in &mut rows {
+        if is_in_a_skill || row.skill.is_empty() {
+            row.skill = folder_name(&folder).unwrap_or_default();
+        }
+        row.origin = Some(found.origin.clone());
+    }
+    Ok((!rows.is_empty()).then(|| of_means(rows)))
+}
+
+/// The scores in a report, under the name that it gives its skill, if any. `path` is for messages.
+pub fn parse_benchmark_md(text: &str, path: &Path) -> Result<Vec<ScoreRow>> {
     let mut report = Report::default();
     let mut faults = Faults::default();
     for (number, line) in (1..).zip(text.lines()) {
         if let Err(cause) = report.read_line(line.trim()) {
-            faults.add(format!("{}:{number}: {cause}", found.path.display()))?;
+            faults.add(format!("{}:{number}: {cause}", path.display()))?;
         }
     }
     faults.finish()?;
 
-    // A registry may file a skill under another name than the one it was evaluated by.
-    let folder = found.path.canonicalize().at_input(&found.path)?.with_file_name("");
-    let stated = report.facts.get("skill").map(|name| publishable(name.trim_matches('`')));
-    let skill = stated.filter(|_| !folder.join("SKILL.md").exists()).or_else(|| folder_name(&folder));
+    let skill = report.facts.get("skill").and_then(|name| label(name));
     let dataset = ["tasks", "dataset"].iter().find_map(|key| report.facts.get(*key));
-    let tasks: Option<i64> = dataset.and_then(|text| text.split(' ').next()?.parse().ok());
+    let tasks = dataset.and_then(|text| count(text.split_whitespace().next()?));
     let evaluated_at = report.facts.get("evaluation date").and_then(|date| Cell::Text(date).time());
     for row in &mut report.rows {
         row.skill = skill.clone().unwrap_or_default();
         row.model = row.agent.as_ref().and_then(|agent| report.models.get(agent)).cloned();
         row.n_cases = row.n_cases.into_iter().chain(tasks).min();
         row.evaluated_at = evaluated_at;
-        row.origin = Some(found.origin.clone());
     }
-    Ok((!report.rows.is_empty()).then(|| of_means(report.rows)))
+    Ok(report.rows)
 }
 
 #[derive(Default)]
@@ -90,6 +116,8 @@ struct Report<'a> {
     facts: HashMap<String, &'a str>,
     models: HashMap<String, String>,
     rows: Vec<ScoreRow>,
+    /// The place in `rows` of each agent's score in each dimension.
+    places: HashMap<(Option<String>, String), usize>,
     is_under_results: bool,
     is_in_code: bool,
     table: Option<Vec<Column>>,
@@ -97,7 +125,7 @@ struct Report<'a> {
 
 impl<'a> Report<'a> {
     fn read_line(&mut self, line: &'a str) -> Result<(), String> {
-        self.is_in_code ^= line.starts_with("```");
+        self.is_in_code ^= line.starts_with("```") || line.starts_with("~~~");
         if self.is_in_code || !line.contains('|') {
             self.table = None;
         }
@@ -107,14 +135,15 @@ impl<'a> Report<'a> {
         if line.starts_with('#') {
             self.is_under_results = line.trim_start_matches(['#', ' ']).to_lowercase().starts_with("results");
         } else if let Some(columns) = &self.table {
-            self.rows.extend(table_row(columns, &cells(line))?);
-        } else if let Some((key, value)) = line.strip_prefix(['-', '*']).and_then(|item| item.split_once(':'))
+            table_row(columns, &cells(line))?.into_iter().try_for_each(|row| self.add(row))?;
+        } else if let Some((key, value)) =
+            line.strip_prefix(['-', '*', '+']).and_then(|item| item.split_once(':'))
         {
-            let key = key.trim().to_lowercase();
+            let key = unstyled(key).to_lowercase();
             if key == "agents" {
                 self.note_models(value);
             }
-            self.facts.entry(key).or_insert(value.trim());
+            self.facts.entry(key).or_insert(unstyled(value));
         } else if let Some(columns) = results_header(line, self.is_under_results) {
             cells(line).into_iter().for_each(|name| self.note_models(name));
             self.table = Some(columns);
@@ -122,29 +151,42 @@ impl<'a> Report<'a> {
         Ok(())
     }
 
+    /// A summary may repeat a score, which must not then count twice.
+    fn add(&mut self, row: ScoreRow) -> Result<(), String> {
+        let place = *self.places.entry((row.agent.clone(), row.dimension.clone())).or_insert(self.rows.len());
+        match self.rows.get(place) {
+            None => self.rows.push(row),
+            Some(first) if (first.baseline, first.with_skill) == (row.baseline, row.with_skill) => {}
+            Some(_) => return Err("an earlier row gives this agent another score in this dimension".into()),
+        }
+        Ok(())
+    }
+
     fn note_models(&mut self, text: &str) {
         for (_, [agent, model]) in AGENT_WITH_MODEL.captures_iter(text).map(|found| found.extract()) {
-            self.models.insert(agent_name(&agent.replace('`', "")), publishable(model));
+            self.models.extend(label(&agent_name(unstyled(agent))).zip(label(model)));
         }
     }
 }
 
 fn table_row(columns: &[Column], cells: &[&str]) -> Result<Vec<ScoreRow>, String> {
-    let dimension = publishable(&cells[0].to_lowercase());
+    let dimension = label(&cells[0].to_lowercase());
+    let is_rule = cells.iter().all(|cell| cell.chars().all(|c| matches!(c, '-' | ':' | ' ')));
     // `Overall` is the mean of the other rows.
-    if dimension == OVERALL || dimension.chars().all(|c| matches!(c, '-' | ':' | ' ')) {
+    if is_rule || dimension.as_deref() == Some(OVERALL) {
         return Ok(Vec::new());
     }
     if cells.len() != columns.len() {
         return Err(format!("the row has {} cells and the header {}", cells.len(), columns.len()));
     }
-    let count = columns.iter().position(|column| matches!(column, Column::Count));
-    let n_cases = count.and_then(|at| cells[at].parse().ok());
+    let n_cases =
+        columns.iter().position(|column| matches!(column, Column::Count)).and_then(|at| count(cells[at]));
     let mut rows = Vec::new();
     for (column, cell) in columns.iter().zip(cells).filter(|(_, cell)| !Cell::Text(cell).is_missing()) {
         if let Column::Agent(agent) = column {
             let (baseline, with_skill) = figures(cell)?;
-            let (agent, dimension) = (Some(agent.clone()), dimension.clone());
+            let agent = Some(agent.clone().ok_or("a score's column names no agent")?);
+            let dimension = dimension.clone().ok_or("the row names no dimension")?;
             rows.push(ScoreRow { agent, dimension, n_cases, baseline, with_skill, ..ScoreRow::default() });
         }
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde_json::Value;
 use simd_json::{Buffers, Node, StaticNode};
 
@@ -14,12 +14,16 @@ use crate::model::{Error, Result};
 
 const DEEPEST: usize = 128;
 
-/// Python writes these for numbers that are missing, though JSON has no such words.
+/// Python writes these words for numbers, though JSON has none such.
 static NOT_A_NUMBER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(":\s*)(?:NaN|-?Infinity)\b"#).expect("a fixed pattern"));
+    LazyLock::new(|| Regex::new(r#"([^\\]":\s*)(NaN|-?Infinity)(\s*[,}])"#).expect("a fixed pattern"));
 
+/// `NaN` is a missing number. Infinity is a wrong one, and as text it is refused where it matters.
 fn without_nan(text: &str) -> Cow<'_, str> {
-    NOT_A_NUMBER.replace_all(text, "${1}null")
+    NOT_A_NUMBER.replace_all(text, |found: &Captures| {
+        let value = if &found[2] == "NaN" { "null" } else { "\"Infinity\"" };
+        [&found[1], value, &found[3]].concat()
+    })
 }
 
 /// The line and cause of a syntax error. simd-json gives only an offset into a rewritten buffer.

@@ -19,6 +19,8 @@ use std::path::PathBuf;
 use foldhash::{HashMap, HashSet};
 
 use crate::model::{Error, Observer, Result, ScoreRow};
+#[cfg(feature = "internals")]
+pub use benchmark_md::parse_benchmark_md;
 use find::{Form, Found};
 pub use identity::fingerprint;
 use identity::{RowKey, row_key};

@@ -1,0 +1,1 @@
+<?xml version="1.0"?><urlset><url><loc>https://h.invalid/owner/repo/a&amp;b</loc></url><url><loc><![CDATA[https://h.invalid/site/s.invalid/x]]></loc></url><loc>https://h.invalid/sitemap-skills-1.xml</loc></urlset>
