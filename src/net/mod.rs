@@ -7,6 +7,7 @@ mod guard;
 mod http;
 mod request;
 mod retry;
+mod transport;
 
 pub use failure::{Failure, HttpError};
 pub use guard::Reach;

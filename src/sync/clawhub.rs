@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::Registry;
 use super::clawhub_github::Repositories;
-use super::mirror::{Entry, Got, Listing, Mirror, locked};
+use super::entry::{Entry, Got, Listing};
+use super::mirror::{Mirror, locked};
 use super::replies::clawhub::{Listed, Page, owners_in};
 use super::tree::{require_skill, unpack};
 use super::web::{LARGEST_LISTING, MOST_ENTRIES, MOST_PAGES, Web, entry_error};

@@ -10,7 +10,8 @@ use std::time::{Duration, SystemTime};
 use rayon::prelude::*;
 use rustix::fs::{Mode, OFlags};
 
-use super::mirror::{Entry, Listing, Mirror, WRITTEN};
+use super::entry::{Entry, Listing, WRITTEN};
+use super::mirror::Mirror;
 use super::tree::{TreeWriter, write_error};
 use crate::model::{Error, Origin, Result};
 use crate::skill::{EntryKind, FoundSkill, Walk};

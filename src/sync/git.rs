@@ -5,7 +5,9 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use super::GitAddress;
-use super::mirror::{Entry, Listing, Mirror, WRITTEN, discard, locked};
+use super::entry::{Entry, Listing, WRITTEN};
+use super::mirror::{Mirror, locked};
+use super::swap::discard;
 use super::tree::{TreeWriter, write_error};
 use crate::model::{AtPath, Error, Observer, Origin, Result};
 use crate::net::git::{Commit, Object, ObjectKind, Reader};

@@ -8,62 +8,19 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
-use rustix::fs::{CWD, RenameFlags, renameat_with};
 
+use super::entry::{Entry, Got, Tally, WHOLE};
 use super::ledger::{Held, Ledger, State};
+use super::swap::{discard, flush_file_system, swap_in};
 use super::tree::is_inside;
 use super::{Settings, SourceSpec};
 use crate::model::{AtPath, Error, ErrorKind, Observer, Origin, Result, SourceRow};
 use crate::store::StoreWriter;
 
-/// The path of an entry that is the whole source.
-pub(super) const WHOLE: &str = ".";
 const TREE: &str = "tree";
 /// After this many failures of the server or the disk in a row, the rest is left for another night.
 const MOST_FAILURES_IN_A_ROW: usize = 25;
 const NOTE_EVERY: Duration = Duration::from_secs(10);
-
-/// One entry of a listing.
-pub(super) struct Entry<T> {
-    /// From the mirror's root.
-    pub path: String,
-    /// Changes whenever the content does. `None` if only fetching can tell.
-    pub key: Option<String>,
-    pub origin: Origin,
-    pub detail: T,
-}
-
-/// What came of fetching an entry into an empty folder. An error of kind `Usage` is the entry's
-/// own fault; any other is the server's or the disk's.
-pub(super) enum Got {
-    /// With whatever only the fetch could tell.
-    Written {
-        key: Option<String>,
-        revision: Option<String>,
-    },
-    Unchanged,
-    /// Listed, but deleted since.
-    Gone,
-    /// The registry holds it back for now, and says why.
-    Withheld(String),
-}
-
-pub(super) const WRITTEN: Got = Got::Written { key: None, revision: None };
-
-#[derive(Default)]
-pub(super) struct Tally {
-    pub downloaded: u64,
-    pub removed: u64,
-    /// Each entry's path, and the cause.
-    pub failed: Vec<(String, String)>,
-    pub withheld: Vec<(String, String)>,
-}
-
-/// What a source says once its whole listing has been read.
-pub(super) struct Listing {
-    pub entries: usize,
-    pub revision: Option<String>,
-}
 
 pub(super) struct Mirror<'a> {
     pub name: &'a str,
@@ -194,13 +151,7 @@ impl<'a> Mirror<'a> {
         let mut ledger = locked(&self.ledger);
         let last_origin = ledger.state.held.get(path).map(|held| held.origin.clone());
         ledger.record(path, Held { key: None, origin: last_origin.unwrap_or_default() })?;
-        fs::create_dir_all(target.parent().unwrap_or(&self.root)).at(&target)?;
-        if renameat_with(CWD, staged, CWD, &target, RenameFlags::EXCHANGE).is_err() {
-            if target.exists() {
-                discard(self.store, &target)?;
-            }
-            fs::rename(staged, &target).at(&target)?;
-        }
+        swap_in(self.store, staged, &target)?;
         locked(&self.tally).downloaded += 1;
         ledger.record(path, held)
     }
@@ -292,19 +243,4 @@ impl<'a> Mirror<'a> {
         ledger.save()?;
         Ok((row, tally))
     }
-}
-
-/// One flush for the whole sync: one for each file would cost more than the sync itself.
-fn flush_file_system(dir: &Path) -> Result<()> {
-    let handle = fs::File::open(dir).at(dir)?;
-    #[cfg(target_os = "linux")]
-    rustix::fs::syncfs(&handle).at(dir)?;
-    #[cfg(not(target_os = "linux"))]
-    rustix::fs::sync();
-    handle.sync_all().at(dir)
-}
-
-/// Removes a folder in one step, so that a kill cannot leave half of it.
-pub(super) fn discard(store: &StoreWriter, dir: &Path) -> Result<()> {
-    fs::rename(dir, store.stage()?.path().join("removed")).at(dir)
 }

@@ -3,6 +3,7 @@
 mod address;
 mod clawhub;
 mod clawhub_github;
+mod entry;
 mod fetch;
 mod folder;
 mod git;
@@ -12,6 +13,7 @@ pub mod replies;
 mod run;
 mod settings;
 mod skills_sh;
+mod swap;
 mod tree;
 mod web;
 mod well_known;

@@ -6,8 +6,9 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 
+use super::entry::{Listing, Tally};
 use super::ledger::State;
-use super::mirror::{Listing, Mirror, Tally, locked, root_of};
+use super::mirror::{Mirror, locked, root_of};
 use super::{Location, Settings, SourceSpec, clawhub, folder, git, skills_sh, well_known};
 use crate::model::{Observer, Provenance, Result, SourceRow, SourceStatus};
 use crate::store::{Store, StoreWriter};

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::entry::{Entry, Got, Listing};
 use super::git::Checkout;
-use super::mirror::{Entry, Got, Listing, Mirror};
+use super::mirror::Mirror;
 use super::replies::skills_sh::{Home, Page, homes_in, skill_sitemaps};
 use super::web::{LARGEST_LISTING, MOST_ENTRIES, MOST_PAGES, Web};
 use super::{Registry, well_known};

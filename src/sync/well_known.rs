@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::Registry;
-use super::mirror::{Entry, Got, Listing, Mirror, WRITTEN};
+use super::entry::{Entry, Got, Listing, WRITTEN};
+use super::mirror::Mirror;
 use super::replies::well_known::{Download, read_index};
 use super::tree::{TreeWriter, require_skill, unpack};
 use super::web::{LARGEST_LISTING, Web, below, entry_error, sha256_hex};
