@@ -1,7 +1,7 @@
 //! Every check that needs only one file.
 
 use super::document::Document;
-use super::file_report::{Capability, FileReport};
+use super::file_report::{Capability, Draft, FileReport};
 use super::hits::Hits;
 use super::kind::{FileKind, Language, Role};
 use super::{Checker, license, lint, manifest, pii, schema, secrets, security, unicode};
@@ -10,7 +10,7 @@ use crate::rules::{Match, Matches, Rule};
 use crate::skill::LARGEST_FILE;
 use crate::skill::archive::Budget;
 use crate::skill::format::Format;
-use crate::text::{decode, estimate_tokens, markdown};
+use crate::text::{decode, estimate_tokens, markdown, narrow_stretches};
 
 /// What one file's archives, nested ones included, may unpack to.
 const ARCHIVE_BUDGET: Budget = Budget { bytes: 64 << 20, members: 10_000 };
@@ -53,11 +53,22 @@ impl Checker {
                 if kind.role == Role::SkillMd {
                     report.drafts.extend(schema::check_encoding(&self.rules, bytes));
                 }
+                if let Some(lines) = narrow_stretches(bytes) {
+                    self.add_second_reading(&mut report, &lines);
+                }
                 report
             }
             format if format.is_archive() => security::check_archive(self, bytes, archive_depth, budget),
             format => security::check_binary(self, kind, format, bytes),
         }
+    }
+
+    /// Only harm counts there, and its lines are not the file's.
+    fn add_second_reading(&self, report: &mut FileReport, text: &str) {
+        let mut second = self.check_text(FileKind::PLAIN_TEXT, text, 1);
+        second.drafts.retain(|draft| self.rules.get(draft.rule).check() == CheckId::Security);
+        report.absorb_facts(&mut second);
+        report.drafts.extend(second.drafts.into_iter().map(|draft| Draft { line_and_column: None, ..draft }));
     }
 
     /// `concealment_depth` counts the decodings that gave this text.

@@ -9,7 +9,7 @@ use super::document::Document;
 use super::file::Pass;
 use super::{license, quality, schema, security};
 use crate::skill::FrontMatter;
-use crate::text::redact;
+use crate::text::{MASK, redact};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -65,6 +65,12 @@ fn is_address(text: &str) -> bool {
 }
 
 fn redact_field((mut key, mut value): (String, Value), found: &[&str]) -> (String, Value) {
+    // Only its key may show that a value is a secret.
+    if let Value::String(text) = &value
+        && redact(&format!("{key}: {text}")).ends_with(&format!("{key}: {MASK}"))
+    {
+        value = MASK.into();
+    }
     redact_text(&mut key, found);
     redact_value(&mut value, found);
     (key, value)
@@ -77,16 +83,14 @@ fn redact_value(value: &mut Value, found: &[&str]) {
         Value::Object(fields) => {
             *fields = std::mem::take(fields).into_iter().map(|field| redact_field(field, found)).collect()
         }
-        Value::Number(number) if found.contains(&number.to_string().as_str()) => {
-            *value = crate::text::MASK.into()
-        }
+        Value::Number(number) if found.contains(&number.to_string().as_str()) => *value = MASK.into(),
         _ => {}
     }
 }
 
 fn redact_text(text: &mut String, found: &[&str]) {
     for secret in found {
-        *text = text.replace(secret, crate::text::MASK);
+        *text = text.replace(secret, MASK);
     }
     if let std::borrow::Cow::Owned(masked) = redact(text) {
         *text = masked;

@@ -70,7 +70,6 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// What a program that reads byte by byte finds in a file that [`decode`] takes for UTF-16 or
 /// UTF-32. A shell runs those lines whatever mark stands before them.
-#[allow(dead_code)]
 pub fn narrow_stretches(bytes: &[u8]) -> Option<String> {
     wide_encoding(bytes)?;
     let runs = long_runs(bytes, SHORTEST_STRETCH, |byte| matches!(byte, b' '..=b'~' | b'\t' | b'\n' | b'\r'));

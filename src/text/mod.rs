@@ -11,7 +11,6 @@ mod tokens;
 pub mod unmask;
 pub mod words;
 
-#[allow(unused_imports)]
 pub use decode::{decode, looks_binary, narrow_stretches};
 pub use diff::redacted_diff;
 pub use inert::{inert_json, inert_line, inert_lines, is_invisible, shorten};

@@ -5,6 +5,7 @@ mod compatibility;
 mod curation;
 mod duplicates;
 mod evidence;
+mod hardening;
 mod history;
 mod layers;
 mod registry;

@@ -19,6 +19,9 @@ const LARGEST_FILE: u64 = 32 << 20;
 /// Outside agents take the prompt as one argument, which Linux limits to 128 KiB.
 const LONGEST_PROMPT: usize = 100_000;
 
+/// Each is a compiled pattern of some 20 kB.
+const MOST_RULES: usize = 5000;
+
 const EXPECTED_OUTPUT: &[&str] = &["expected_output", "ground_truth"];
 const ASSERTIONS: &[&str] = &["assertions", "expected_behavior", "expectations"];
 
@@ -42,9 +45,9 @@ pub fn read_cases(path: &Path, dir: &Path, names: &[&str]) -> Result<Vec<Case>> 
         return Err("holds no case").at_input(path);
     }
     let reader = Reader { dir, names, shared_grader: first_file(dir, &GRADER_NAMES) };
-    let mut ids = HashSet::new();
+    let (mut ids, mut rules) = (HashSet::new(), 0);
     let read_one = |(index, (place, entry)): (usize, (String, Value))| {
-        let case = reader.case(entry, index).and_then(|case| match ids.insert(case.id.clone()) {
+        let case = reader.case(entry, index, &mut rules).and_then(|case| match ids.insert(case.id.clone()) {
             true => Ok(case),
             false => Err(format!("the id `{}` is used twice", case.id)),
         });
@@ -60,7 +63,8 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn case(&self, entry: Value, index: usize) -> Parsed<Case> {
+    /// `rules` counts those of the whole file.
+    fn case(&self, entry: Value, index: usize, rules: &mut usize) -> Parsed<Case> {
         let Value::Object(fields) = entry else { return Err("expected an object with a `prompt`".into()) };
         let mut fields = tidy_names(fields);
         let id = text(&fields, &["id"]).unwrap_or_else(|| (index + 1).to_string());
@@ -75,7 +79,7 @@ impl Reader<'_> {
             Some(rubric) => (Some(rubric.trim().to_owned()), list(&fields, &["assertions"])),
             None => (text(&fields, EXPECTED_OUTPUT), list(&fields, ASSERTIONS)),
         };
-        let assertions = assertions.iter().map(assertion).collect::<Parsed<_>>()?;
+        let assertions = assertions.iter().map(|written| assertion(written, rules)).collect::<Parsed<_>>()?;
         let grader = text(&fields, &["grader"]).map(|path| self.locate(&path).map(|input| input.source));
         let grader = grader.or(self.shared_grader.as_deref().map(|path| self.confine(path))).transpose()?;
         let (trigger, inputs) = (self.trigger(&fields)?, self.inputs(&fields)?);
@@ -135,7 +139,7 @@ impl Reader<'_> {
     }
 }
 
-fn assertion(written: &Value) -> Parsed<Assertion> {
+fn assertion(written: &Value, rules: &mut usize) -> Parsed<Assertion> {
     let fields = match written {
         Value::String(sentence) => return Ok(Assertion::Judged(sentence.clone())),
         Value::Object(fields) => tidy_names(fields.clone()),
@@ -153,6 +157,12 @@ fn assertion(written: &Value) -> Parsed<Assertion> {
                 .ok_or(format!("an assertion of type `{kind}` needs `text`"));
         }
     };
+    *rules += 1;
+    if *rules > MOST_RULES {
+        return Err(format!(
+            "the file has more `contains` and `regex` assertions than the limit of {MOST_RULES}"
+        ));
+    }
     let value = text(&fields, &["pattern", "phrase", "value"]).or(sentence.clone());
     let value = value.ok_or(format!("an assertion of type `{kind}` needs `value`"))?;
     let source = if is_literal { regex::escape(&value) } else { value.clone() };

@@ -9,9 +9,12 @@ use serde_json::Value;
 use simd_json::{Buffers, Node, StaticNode};
 
 use super::cell::Cell;
-use super::text_file::read_text;
-use crate::model::{Error, Result};
+use crate::disk::read_limited;
+use crate::model::{AtPath, Error, Result};
+use crate::text::decode;
 
+/// Parsed, a file takes some 25 times its size.
+const LARGEST_DOCUMENT: u64 = 64 << 20;
 const DEEPEST: usize = 128;
 
 /// Python writes these words for numbers, though JSON has none such.
@@ -45,7 +48,7 @@ pub struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub fn read(path: &'a Path) -> Result<Self> {
-        let text = without_nan(&read_text(path)?).into_owned();
+        let text = without_nan(&decode(&read_limited(path, LARGEST_DOCUMENT).at_input(path)?)).into_owned();
         let mut buffers = Buffers::with_max_depth(text.len(), DEEPEST);
         match simd_json::serde::from_slice_with_buffers(&mut text.clone().into_bytes(), &mut buffers) {
             Ok(value) => Ok(Self { path, text, value }),

@@ -8,7 +8,7 @@ use crate::disk::read_limited;
 use crate::model::{AtPath, Result};
 use crate::text::decode;
 
-/// For a file that must be held whole: JSON, Markdown, or a table in UTF-16.
+/// For a file that must be held whole: Markdown, or a table in UTF-16.
 const LARGEST_DOCUMENT: u64 = 256 << 20;
 const HEAD_BYTES: u64 = 64 << 10;
 const CHUNK_BYTES: u64 = 1 << 20;

@@ -50,6 +50,10 @@ fn without_a_token_the_sitemap_is_read() {
     site.set("/sitemap-skills-1.xml", Response::new(200, format!("{pages}</urlset>")));
     assert_eq!(sync(&work, 0)["mirrored"], 1);
 
+    let wrapped = pages.replace("<loc>\n", "<loc><![CDATA[").replace("</loc>", "]]></loc>");
+    site.set("/sitemap-skills-1.xml", Response::new(200, format!("{wrapped}</urlset>")));
+    assert_eq!(sync(&work, 0)["mirrored"], 1);
+
     site.set("/sitemap-skills-1.xml", Response::new(200, pages));
     work.run(&["sync"]).exits(3).says("not a whole sitemap");
 }

@@ -148,3 +148,10 @@ fn a_killed_sync_resumes() {
     let source = sync(&work, 0);
     assert_eq!((&source["mirrored"], &source["downloaded"]), (&json!(3), &json!(1)));
 }
+
+#[test]
+fn an_index_of_countless_tiny_values_is_refused_unparsed() {
+    let (work, site) = start();
+    site.set(INDEX, Response::new(200, format!("{{\"skills\": [{}0]}}", "0,".repeat(4_000_000))));
+    work.run(&["sync"]).exits(3).says("more values than the limit");
+}

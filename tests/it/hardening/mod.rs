@@ -1,0 +1,4 @@
+//! Files saved in other ways, and what fuzzing found.
+
+mod resaved;
+mod skill_files;
