@@ -59,10 +59,15 @@ def fuzz(target: str, seconds: int, out: Path) -> bool:
     command = [str(next(out.glob(f"*/release/{target}"))), str(corpus), *flags]
     before = children_cpu()
     with log.open("w") as file:
-        status = subprocess.run([*command, f"-artifact_prefix={out}/{target}-"], stderr=file, check=False)
+        status = subprocess.run(
+            [*command, f"-artifact_prefix={out}/{target}-"], stderr=file, check=False
+        )
     runs = re.findall(r"number_of_executed_units: (\d+)", log.read_text(errors="replace"))
     result = "passed" if status.returncode == 0 else f"failed: see {log}"
-    print(f"| `{target}` | {children_cpu() - before:.0f} | {sum(map(int, runs)):,} | {result} |", flush=True)
+    print(
+        f"| `{target}` | {children_cpu() - before:.0f} | {sum(map(int, runs)):,} | {result} |",
+        flush=True,
+    )
     return status.returncode == 0
 
 
