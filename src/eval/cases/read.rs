@@ -239,6 +239,13 @@ mod tests {
     }
 
     #[test]
+    fn the_rule_after_the_last_one_allowed_is_refused() {
+        let (rule, mut rules) = (serde_json::json!({"type": "Not Contains", "value": "a"}), MOST_RULES - 1);
+        assert!(matches!(assertion(&rule, &mut rules), Ok(Assertion::Rule { is_wanted: false, .. })));
+        assert!(assertion(&rule, &mut rules).unwrap_err().contains("limit"));
+    }
+
+    #[test]
     fn a_fault_is_named_with_its_place() {
         let faults = [
             ("", "holds no case"),

@@ -50,10 +50,6 @@ fn label(text: &str) -> Option<String> {
     Cell::Text(&text.replace('`', "")).label().ok().flatten()
 }
 
-fn count(text: &str) -> Option<i64> {
-    Cell::Text(text).number(|_| true).ok()?.filter(|count| *count >= 1.0).map(|count| count as i64)
-}
-
 /// The columns, if this line heads a table of results. Other tables start with `Dimension` too.
 fn results_header(line: &str, is_under_results: bool) -> Option<Vec<Column>> {
     let names: Vec<String> = cells(line).into_iter().map(str::to_lowercase).collect();
@@ -99,7 +95,7 @@ pub fn parse_benchmark_md(text: &str, path: &Path) -> Result<Vec<ScoreRow>> {
 
     let skill = report.facts.get("skill").and_then(|name| label(name));
     let dataset = ["tasks", "dataset"].iter().find_map(|key| report.facts.get(*key));
-    let tasks = dataset.and_then(|text| count(text.split_whitespace().next()?));
+    let tasks = dataset.and_then(|text| Cell::Text(text.split_whitespace().next()?).count());
     let evaluated_at = report.facts.get("evaluation date").and_then(|date| Cell::Text(date).time());
     for row in &mut report.rows {
         row.skill = skill.clone().unwrap_or_default();
@@ -179,8 +175,10 @@ fn table_row(columns: &[Column], cells: &[&str]) -> Result<Vec<ScoreRow>, String
     if cells.len() != columns.len() {
         return Err(format!("the row has {} cells and the header {}", cells.len(), columns.len()));
     }
-    let n_cases =
-        columns.iter().position(|column| matches!(column, Column::Count)).and_then(|at| count(cells[at]));
+    let n_cases = columns
+        .iter()
+        .position(|column| matches!(column, Column::Count))
+        .and_then(|at| Cell::Text(cells[at]).count());
     let mut rows = Vec::new();
     for (column, cell) in columns.iter().zip(cells).filter(|(_, cell)| !Cell::Text(cell).is_missing()) {
         if let Column::Agent(agent) = column {

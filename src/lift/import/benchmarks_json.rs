@@ -37,8 +37,7 @@ fn score_row(result: &Value, skill: &Value) -> Result<ScoreRow, String> {
     let in_field = |key: &'static str| move |cause| format!("`{key}`: {cause}");
     let label = |key| Cell::from(&result[key]).label().map_err(in_field(key));
     let required = |key| label(key)?.ok_or_else(|| format!("`{key}` is missing"));
-    let score = Cell::from(&result["score_pct"]).score().map_err(in_field("score_pct"))?;
-    let with_skill = score.map(|score| score.points(100.0)).transpose().map_err(in_field("score_pct"))?;
+    let with_skill = Cell::from(&result["score_pct"]).points(100.0).map_err(in_field("score_pct"))?;
     let lift = Cell::from(&result["uplift_pct"]).number(|_| false).map_err(in_field("uplift_pct"))?;
     Ok(ScoreRow {
         skill: required("catalog_dir")?,
@@ -46,7 +45,10 @@ fn score_row(result: &Value, skill: &Value) -> Result<ScoreRow, String> {
         agent: label("agent")?.map(|agent| agent_name(&agent)),
         dimension: required("dimension")?.to_lowercase(),
         // `num` counts attempts, which may be several to a task.
-        n_cases: [&result["num"], &skill["tasks"]].into_iter().filter_map(Value::as_i64).min(),
+        n_cases: [&result["num"], &skill["tasks"]]
+            .into_iter()
+            .filter_map(|count| Cell::from(count).count())
+            .min(),
         baseline: with_skill.zip(lift).map(|(score, lift)| implied_baseline(score, lift)).transpose()?,
         with_skill,
         evaluated_at: Cell::from(&skill["evaluation_date"]).time(),

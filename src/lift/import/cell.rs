@@ -138,6 +138,16 @@ impl Cell<'_> {
         }
     }
 
+    /// From 0 to 100, where a bare `scale` is the full score.
+    pub fn points(self, scale: f64) -> Result<Option<f64>, String> {
+        self.score()?.map(|score| score.points(scale)).transpose()
+    }
+
+    /// A number of cases. It only adds detail, so anything else is none.
+    pub fn count(self) -> Option<i64> {
+        self.number(|_| true).ok()?.filter(|count| *count >= 1.0).map(|count| count as i64)
+    }
+
     /// `groups_thousands` settles a lone mark before three digits, as in `1,250`.
     pub fn number(self, groups_thousands: impl Fn(char) -> bool) -> Result<Option<f64>, String> {
         let number = match self {
@@ -162,6 +172,11 @@ impl Cell<'_> {
         let civil = || text.parse().ok().or_else(|| ["%Y/%m/%d", "%d.%m.%Y"].into_iter().find_map(dated));
         text.parse().ok().or_else(|| TimeZone::UTC.to_timestamp(civil()?).ok())
     }
+}
+
+/// The name in a JSON value, if it holds one.
+pub fn label_in(value: &Value) -> Option<String> {
+    Cell::from(value).label().ok().flatten()
 }
 
 /// Masks home folders and passwords. A masked label keeps a hash, so that two do not become one.
@@ -244,6 +259,13 @@ mod tests {
         }
         assert_eq!((number("1,250", ','), number("1,250", '.'), number("0,250", ',')), (1250.0, 1.25, 0.25));
         assert_eq!(number("1.250.000", ','), 1_250_000.0);
+    }
+
+    #[test]
+    fn a_count_is_positive_however_it_is_written() {
+        let cells =
+            [Cell::Whole(8), Cell::Number(8.0), Cell::Text("1,200"), Cell::Whole(-1), Cell::Text("many")];
+        assert_eq!(cells.map(Cell::count), [Some(8), Some(8), Some(1200), None, None]);
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::cell::{Cell, agent_name, publishable};
+use super::cell::{Cell, agent_name, label_in, publishable};
 use super::find::{Found, RESULT_FILE, folder_name};
 use super::identity::evaluation_id;
 use super::json::Document;
@@ -29,18 +29,14 @@ fn optional_json(path: &Path) -> Value {
     Document::read(path).map(|document| document.value).unwrap_or_default()
 }
 
-fn label(value: &Value) -> Option<String> {
-    Cell::from(value).label().ok().flatten()
-}
-
 pub fn read(found: &Found, observer: &dyn Observer) -> Result<Option<Evaluation>> {
     let agent_dir = found.path.canonicalize().at_input(&found.path)?;
     let run_dir = agent_dir.parent().unwrap_or(&agent_dir);
     let result = optional_json(&run_dir.join(RESULT_FILE));
     let is_layout = |dir: &&Path| dir.ends_with("results") || dir.ends_with("evals");
     let holder = || folder_name(run_dir.ancestors().skip(1).find(|dir| !is_layout(dir))?);
-    let skill = label(&result["skill_name"]).or_else(holder).unwrap_or_default();
-    let run = label(&result["run_id"]).or_else(|| folder_name(run_dir)).unwrap_or_default();
+    let skill = label_in(&result["skill_name"]).or_else(holder).unwrap_or_default();
+    let run = label_in(&result["run_id"]).or_else(|| folder_name(run_dir)).unwrap_or_default();
     let agent = agent_name(&folder_name(&agent_dir).unwrap_or_default());
 
     let mut model = None;
@@ -82,11 +78,11 @@ fn read_arm(dir: &Path, model: &mut Option<String>, observer: &dyn Observer) -> 
             observer.warn(&format!("{error}; the trial counts as missing"));
             Default::default()
         });
-        *model = model.take().or_else(|| label(&reward["model"]));
+        *model = model.take().or_else(|| label_in(&reward["model"]));
         let (named_case, attempt) = case_and_attempt(name.split("__").next().unwrap_or_default());
-        let case =
-            label(&reward["entry_id"]).map_or(publishable(named_case), |id| case_and_attempt(&id).0.into());
-        let id = label(&reward["trial_id"]).unwrap_or_else(|| name.clone());
+        let case = label_in(&reward["entry_id"])
+            .map_or(publishable(named_case), |id| case_and_attempt(&id).0.into());
+        let id = label_in(&reward["trial_id"]).unwrap_or_else(|| name.clone());
         let trial = Trial { case, scores, ..costs(folder) };
         // Ids need only be distinct within a case.
         steps.entry((attempt, format!("{}\0{id}", trial.case))).or_default().push((id == name, trial));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::cell::{Cell, agent_name, publishable};
+use super::cell::{Cell, agent_name, label_in, publishable};
 use super::find::{Found, folder_name};
 use super::identity::evaluation_id;
 use super::json::Document;
@@ -28,7 +28,6 @@ pub struct HarborTrial {
 pub fn read(found: &Found, scale: Option<f64>) -> Result<HarborTrial> {
     let document = Document::read(&found.path)?;
     let result = &document.value;
-    let label = |value: &Value| Cell::from(value).label().ok().flatten();
     let rewards = result["verifier_result"]["rewards"].as_object().filter(|_| has_valid_reward(result));
     let scores = rewards.map_or(Ok(Scores::new()), |rewards| {
         dimension_scores(
@@ -43,20 +42,20 @@ pub fn read(found: &Found, scale: Option<f64>) -> Result<HarborTrial> {
     };
     let folder = found.path.canonicalize().at_input(&found.path)?.with_file_name("");
     let names = [
-        label(&result["id"]),
-        label(&result["trial_name"]),
-        label(&result["started_at"]),
+        label_in(&result["id"]),
+        label_in(&result["trial_name"]),
+        label_in(&result["started_at"]),
         folder_name(&folder),
     ];
     Ok(HarborTrial {
         job: folder.parent().unwrap_or(&folder).into(),
         job_origin: found.origin.rsplitn(3, '/').last().unwrap_or_default().into(),
         id: names.map(Option::unwrap_or_default).join("\0"),
-        agent: label(&about["name"]).or_else(|| label(&settings["name"])).map(|name| agent_name(&name)),
-        model: label(&about["model_info"]["name"]).or_else(asked_model),
+        agent: label_in(&about["name"]).or_else(|| label_in(&settings["name"])).map(|name| agent_name(&name)),
+        model: label_in(&about["model_info"]["name"]).or_else(asked_model),
         skills: settings["skills"].as_array().into_iter().flatten().filter_map(skill_name).collect(),
         trial: Trial {
-            case: label(&result["task_name"])
+            case: label_in(&result["task_name"])
                 .ok_or_else(|| document.fault("task_name", "`task_name` is empty"))?,
             scores: scores.map_err(|(key, cause)| document.fault(&key, &(cause + advice)))?,
             tokens: tokens_used(result),

@@ -39,9 +39,7 @@ pub fn is_standard_metric(name: &str) -> bool {
 
 fn points(key: &str, value: &Value, scale: f64) -> Result<Option<f64>, BadScore> {
     let value = if value.is_object() { &value["score"] } else { value };
-    let points =
-        Cell::from(value).score().and_then(|score| score.map(|score| score.points(scale)).transpose());
-    points.map_err(|cause| (key.into(), format!("`{key}`: {cause}")))
+    Cell::from(value).points(scale).map_err(|cause| (key.into(), format!("`{key}`: {cause}")))
 }
 
 /// The dimensions that named metrics give. One that is not SkillEvaluator's is a dimension itself.
