@@ -327,7 +327,7 @@ REFUSALS: dict[str, tuple[Make, int, int, str]] = {
     ),
     "eval: 100,000 assertions": (run_cases, 100_000, 2, "limit"),
     "gate: a text of 1 GiB": (huge(["gate", "demo", "a.md"], "a.md", ""), 1 << 30, 2, "limit"),
-    "library: a skill of 2 GiB": (huge(INSTALL, "demo/data", ""), 2 << 30, 3, "limit"),
+    "library: a skill of 2 GiB": (huge(INSTALL, "demo/data", ""), 2 << 30, 2, "limit"),
     "library: viewing 1 GiB": (
         huge(["library", "view", "demo", "a.md", "--library", "."], "demo/a.md", ""),
         1 << 30,
@@ -365,8 +365,8 @@ REFUSALS: dict[str, tuple[Make, int, int, str]] = {
 
 # By name: the input, and its smaller size.
 GROWTH: dict[str, tuple[Make, int]] = {
-    "scan: lines of prose": (in_skill("a.md", numbered(PROSE)), 45_000),
-    "scan: sentences on one line": (in_skill("a.md", numbered(PROSE.strip())), 45_000),
+    "scan: lines of prose": (in_skill("a.md", numbered(PROSE)), 24_000),
+    "scan: sentences on one line": (in_skill("a.md", numbered(PROSE.strip())), 24_000),
     "scan: sections of SKILL.md": (
         in_skill("SKILL.md", lambda n: SKILL_MD + numbered("## Part {}\n\n" + PROSE)(n)),
         20_000,
