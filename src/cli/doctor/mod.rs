@@ -74,7 +74,8 @@ fn model(args: &Args, settings: &ModelSettings, context: &Context) -> Checkup {
     let name = &settings.model.name;
     let embedder = match args.download {
         true => Embedder::fetch(settings, context.console).map_err(|cause| cause.to_string()),
-        false => Embedder::installed(settings).ok_or_else(|| format!("{name} is not downloaded yet")),
+        false => Embedder::installed(settings)
+            .ok_or_else(|| format!("{name} is not downloaded yet; `dedupe` does that at its first use")),
     };
     let try_out = |embedder: Embedder| {
         embedder.id()?;
