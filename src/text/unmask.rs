@@ -14,7 +14,10 @@ const LENIENT: GeneralPurposeConfig = GeneralPurposeConfig::new()
     .with_decode_allow_trailing_bits(true)
     .with_decode_padding_mode(DecodePaddingMode::Indifferent);
 const STANDARD: GeneralPurpose = GeneralPurpose::new(&base64::alphabet::STANDARD, LENIENT);
-const LARGEST_INFLATED: u64 = 1 << 20;
+/// More decoded text than one file may hold, so that a payload cut here makes it incomplete.
+const LARGEST_INFLATED: u64 = (8 << 20) + 1;
+/// Enough to tell text from other data.
+const HEAD_BYTES: usize = 64;
 
 fn is_base64(byte: u8) -> bool {
     let is_letter = (byte | 0x20).wrapping_sub(b'a') < 26;
@@ -47,8 +50,11 @@ pub fn encoded_runs(text: &str, shortest: usize) -> impl Iterator<Item = (Range<
         }
         covered = end;
         let raw = decoded(&digits)?;
-        let raw = if is_compressed(&raw) { inflated(&raw) } else { raw };
-        is_readable(&raw[..raw.len().min(64)]).then(|| (run.start..end, decode(&raw).into_owned()))
+        let text = match is_compressed(&raw) {
+            true => is_readable(&inflated(&raw, HEAD_BYTES as u64)).then(|| inflated(&raw, LARGEST_INFLATED)),
+            false => is_readable(&raw[..raw.len().min(HEAD_BYTES)]).then_some(raw),
+        };
+        Some((run.start..end, decode(&text?).into_owned()))
     })
 }
 
@@ -90,14 +96,14 @@ fn is_compressed(bytes: &[u8]) -> bool {
     matches!(bytes, [0x1F, 0x8B, 8, ..] | [0x78, 0x01 | 0x9C | 0xDA, ..])
 }
 
-fn inflated(bytes: &[u8]) -> Vec<u8> {
+fn inflated(bytes: &[u8], limit: u64) -> Vec<u8> {
     let reader: Box<dyn Read> = match bytes {
         [0x1F, ..] => Box::new(flate2::read::GzDecoder::new(bytes)),
         _ => Box::new(flate2::read::ZlibDecoder::new(bytes)),
     };
     let mut inflated = Vec::new();
     // What came out before a fault is still worth reading.
-    let _ = reader.take(LARGEST_INFLATED).read_to_end(&mut inflated);
+    let _ = reader.take(limit).read_to_end(&mut inflated);
     inflated
 }
 
@@ -190,6 +196,14 @@ mod tests {
                 .count(),
             0
         );
+    }
+
+    #[test]
+    fn compressed_text_is_read_past_its_padding() {
+        let text = " ".repeat(2 << 20) + PLAIN;
+        let mut packed = Vec::new();
+        flate2::read::ZlibEncoder::new(text.as_bytes(), Default::default()).read_to_end(&mut packed).unwrap();
+        assert!(encoded_runs(&STANDARD.encode(packed), 24).next().unwrap().1.ends_with(PLAIN));
     }
 
     #[test]

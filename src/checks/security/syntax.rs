@@ -14,6 +14,8 @@ use crate::checks::kind::Language;
 
 /// Larger code is not parsed, and gets no benefit of the doubt.
 const LARGEST_PARSED: usize = 512 << 10;
+/// Nor does code nested deeper: finding a parent costs the depth.
+const DEEPEST_TREE: usize = 256;
 /// Nor do the hits of one file past this many.
 const MOST_TRACES: usize = 100;
 
@@ -49,7 +51,7 @@ impl<'a> Code<'a> {
             };
             let mut parser = Parser::new();
             parser.set_language(&grammar.into()).ok()?;
-            parser.parse(self.text, None)
+            parser.parse(self.text, None).filter(|tree| !is_deeper_than(tree.root_node(), DEEPEST_TREE))
         };
         self.tree.get_or_init(parse).as_ref().map(Tree::root_node)
     }
@@ -71,9 +73,13 @@ impl<'a> Code<'a> {
     }
 }
 
+fn is_deeper_than(node: Node, levels: usize) -> bool {
+    node.descendant_count() > levels
+        && (levels == 0 || node.children(&mut node.walk()).any(|child| is_deeper_than(child, levels - 1)))
+}
+
 pub fn ancestors(node: Node) -> impl Iterator<Item = Node> {
-    // Finding a parent costs the tree's depth, which hostile code chooses.
-    std::iter::successors(Some(node), Node::parent).take(128)
+    std::iter::successors(Some(node), Node::parent)
 }
 
 pub fn named_children(node: Node) -> Vec<Node> {
