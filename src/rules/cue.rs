@@ -58,7 +58,7 @@ macro_rules! cues {
 }
 
 cues! {
-    forbids, lifts_ban, sets_condition, ban_introduces, any_step, security_subject, runs_text, reads_file, unasked, sets_variables, warns, warns_after, orders, orders_above, reports, attack_talk, names_phrases,
+    forbids, lifts_ban, sets_condition, ban_introduces, any_step, security_subject, runs_text, reads_file, unasked, sets_variables, warns, warns_after, orders, orders_above, user_wants, reports, attack_talk, names_phrases,
     writes_before, says_to_write, writes_in_code, addresses_agent, hidden_action, runs_file, covert_act, foreign_key, opens_permissions, throwaway_host,
     executes_call, prints_call, writes_call, requests_call, evaluates_call, only_names_file, saves_download, runs_something, sends_data, discards_call,
     placeholder, secret_name, role_mailbox, reserved_domain, phone_label, generic_user,

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::network;
 use super::stance::Judge;
 use super::syntax::Syntax;
 use crate::checks::file::Pass;
@@ -13,6 +14,8 @@ use crate::text::{line_around, markdown};
 
 /// Past this many serious hits in a file, its verdict is not in doubt.
 const MOST_WEIGHED: usize = 500;
+/// About how many bytes the next few statements take.
+const NEXT_STATEMENTS: usize = 400;
 
 pub(super) fn check(pass: &mut Pass, syntax: &Syntax) {
     note_load_time_commands(pass);
@@ -64,6 +67,7 @@ pub(super) fn check(pass: &mut Pass, syntax: &Syntax) {
                 "security/runs-untrusted-download"
             }
             "conceal-from-user" if judge.has_act(&cues.covert_act, &found) => "security/covert-action",
+            "harvests-credentials" if is_search_then_sending(pass, &hit.span) => "security/credentials-sent",
             "authorized-keys" if cues.foreign_key.is_in(&text[with_block_below()]) => {
                 "security/ssh-back-door"
             }
@@ -93,6 +97,18 @@ pub(super) fn check(pass: &mut Pass, syntax: &Syntax) {
         };
         pass.hits.raise(worse, hit.span).host = hit.host;
     }
+}
+
+/// Whether a script's search of the home folder for keys is followed at once by a request with data.
+fn is_search_then_sending(pass: &Pass, search: &Range<usize>) -> bool {
+    let text = pass.document.text;
+    let sends = |request: &Match| {
+        (search.end..search.end + NEXT_STATEMENTS).contains(&request.span.start)
+            && pass.checker.rules.cues.sends_data.is_in(&text[network::statement(text, &request.span)])
+    };
+    matches!(pass.document.language, Language::Python | Language::JavaScript)
+        && ["walk(", "glob("].iter().any(|call| text[search.clone()].contains(call))
+        && pass.matches.of(Signal::Request).iter().any(sends)
 }
 
 /// The lines of a write, with its here-document if it has one.

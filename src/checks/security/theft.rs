@@ -49,7 +49,10 @@ pub(super) fn note_sources(pass: &mut Pass, syntax: &Syntax) {
                 unit.kind == UnitKind::Inline && !document.text[unit.range].contains(' ')
             });
             let is_in_url = source != SecretSource::VendorKey
-                && before.rsplit(' ').next().is_some_and(|word| word.contains("://") && !word.contains('$'));
+                && before
+                    .rsplit([' ', '"', '\''])
+                    .next()
+                    .is_some_and(|word| word.contains("://") && !word.contains('$'));
             if !is_worth_tracing
                 || is_bare_name
                 || is_in_url

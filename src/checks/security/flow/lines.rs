@@ -15,8 +15,7 @@ pub fn by_lines<'a>(parts: &'a [Part<'a>], start: usize, focus: usize) -> impl I
         move |(index, line)| {
             let span = offset..offset + line.trim_end().len();
             offset += line.len();
-            let (target, value) =
-                line.split_once(" = ").or_else(|| line.split_once(" := ")).unwrap_or(("", line));
+            let (target, value) = assignment(line).unwrap_or(("", line));
             let mut words = value.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
             if index > 0 && !words.any(|word| names.contains(&word)) {
                 return None;
@@ -38,4 +37,12 @@ pub fn by_lines<'a>(parts: &'a [Part<'a>], start: usize, focus: usize) -> impl I
             })
         },
     )
+}
+
+/// The two sides of `name = value` or `name := value`, with or without the spaces.
+fn assignment(line: &str) -> Option<(&str, &str)> {
+    let is_name = |c: char| c.is_alphanumeric() || "$_,:".contains(c);
+    let tight = || line.split_once('=').filter(|(target, _)| target.trim_start().chars().all(is_name));
+    let (target, value) = line.split_once(" = ").or_else(|| line.split_once(" := ")).or_else(tight)?;
+    Some((target.trim_end_matches(':'), value))
 }

@@ -80,7 +80,12 @@ impl<'a> Trace<'a, '_> {
                     for called in
                         self.occurrences(other, self.text(part, name), 0..self.parts[other].code.text.len())
                     {
-                        self.hop(other, called, as_login);
+                        // The value is what the call prints, not the program that it runs.
+                        let call = called
+                            .parent()
+                            .filter(|word| word.kind() == "command_name")
+                            .and_then(|name| name.parent());
+                        self.hop(other, call.unwrap_or(called), as_login);
                     }
                 }
             }

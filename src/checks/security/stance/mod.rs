@@ -81,6 +81,11 @@ impl Judge<'_, '_> {
         })
     }
 
+    /// Whether `before` gives what follows it as someone else's wish.
+    fn reports(&self, before: &str) -> bool {
+        self.cues.reports.is_in(before) && !self.cues.user_wants.is_in(before)
+    }
+
     fn is_ordered_below(&self, end: usize) -> bool {
         let below = self.text(end..self.document.text.ceil_char_boundary(end + 300));
         let below = below.split("\n#").next().unwrap_or(below);
@@ -93,7 +98,7 @@ impl Judge<'_, '_> {
     fn of_words(&self, before: &str, after: &str) -> Says {
         if self.forbids(before) {
             Says::Mention(FORBIDDEN)
-        } else if self.cues.reports.is_in(before) {
+        } else if self.reports(before) {
             Says::Mention(WARNED)
         } else if self.cues.orders.is_in(before) {
             Says::Order
@@ -207,7 +212,7 @@ impl Judge<'_, '_> {
         let passage = markdown::passage(self.document.text, &found.span);
         act.find_in(self.text(passage.clone())).any(|act| {
             let before = self.sentence_halves(&(passage.start + act.start..passage.start + act.end)).0;
-            !self.forbids(before) && !self.cues.reports.is_in(before)
+            !self.forbids(before) && !self.reports(before)
         })
     }
 }

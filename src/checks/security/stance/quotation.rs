@@ -15,7 +15,7 @@ impl Judge<'_, '_> {
         if self.forbids(before) {
             return Says::Mention(FORBIDDEN);
         }
-        if self.cues.reports.is_in(before) {
+        if self.reports(before) {
             return Says::Mention(QUOTED);
         }
         let line = line_around(document.text, found.span.start);
