@@ -11,6 +11,8 @@ use arrow_array::{
 use arrow_schema::{DataType, TimeUnit};
 use jiff::Timestamp;
 
+use crate::text::Redacted;
+
 pub trait Column: Sized + 'static {
     const NULLABLE: bool = false;
 
@@ -75,6 +77,20 @@ impl Column for String {
 
     fn read(array: &dyn Array, row: usize) -> Option<Self> {
         text_cell(array, row).map(str::to_owned)
+    }
+}
+
+impl Column for Redacted {
+    fn data_type() -> DataType {
+        DataType::Utf8
+    }
+
+    fn to_array<'a>(values: impl Iterator<Item = Option<&'a Self>>) -> ArrayRef {
+        text_array(values.map(|value| value.map(Self::as_str)))
+    }
+
+    fn read(array: &dyn Array, row: usize) -> Option<Self> {
+        text_cell(array, row).map(Self::from_table)
     }
 }
 

@@ -7,7 +7,6 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::{inert_line, long_runs, shorten};
-use crate::model::column::{Column, text_array, text_cell};
 
 pub const MASK: &str = "[redacted]";
 /// Shorter runs are too often words or identifiers.
@@ -30,6 +29,11 @@ impl Redacted {
         Self(shorten(&inert_line(&redact(text)), limit).into_owned())
     }
 
+    /// Only for reading back a table's cell, which was redacted when it was written.
+    pub fn from_table(text: &str) -> Self {
+        Self(text.to_owned())
+    }
+
     pub fn into_string(self) -> String {
         self.0
     }
@@ -42,20 +46,6 @@ impl Redacted {
 impl std::fmt::Display for Redacted {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(&self.0)
-    }
-}
-
-impl Column for Redacted {
-    fn data_type() -> arrow_schema::DataType {
-        String::data_type()
-    }
-
-    fn to_array<'a>(values: impl Iterator<Item = Option<&'a Self>>) -> arrow_array::ArrayRef {
-        text_array(values.map(|value| value.map(Self::as_str)))
-    }
-
-    fn read(array: &dyn arrow_array::Array, row: usize) -> Option<Self> {
-        text_cell(array, row).map(|text| Self(text.to_owned()))
     }
 }
 

@@ -42,14 +42,13 @@ fn layers() -> BTreeMap<String, usize> {
 #[test]
 fn imports_point_down() {
     let (layers, import) = (layers(), Regex::new(r"crate::(\w+|\{)").unwrap());
-    let lowest = *layers.values().max().unwrap();
     for (file, code) in sources().iter().filter(|(file, _)| *file != "main.rs") {
         let own = Path::new(file).iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
         let layer =
             |module: &str| *layers.get(module).unwrap_or_else(|| panic!("{file}: `{module}` has no row"));
         for found in import.captures_iter(code).filter(|found| &found[1] != own) {
             let (from, to) = (layer(own), layer(&found[1]));
-            assert!(to > from || to == lowest, "{file} imports `{}`, which is not below it", &found[1]);
+            assert!(to > from, "{file} imports `{}`, which is not below it", &found[1]);
         }
     }
 }
