@@ -32,7 +32,7 @@ from comparison import CATALOG, Comparison
 THRESHOLDS = (0.8, 0.9, 0.95)
 # How far single precision may put a cosine from the same one in double precision.
 ROUNDING = 1e-6
-EMBEDDED_SAMPLE = 800
+EMBEDDED_SAMPLE = 2000
 
 
 @dataclass

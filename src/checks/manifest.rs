@@ -9,7 +9,7 @@ use super::document::Document;
 use super::file::Pass;
 use super::{license, quality, schema, security};
 use crate::skill::FrontMatter;
-use crate::text::{MASK, redact};
+use crate::text::{MASK, may_label_a_secret, redact};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -67,6 +67,7 @@ fn is_address(text: &str) -> bool {
 fn redact_field((mut key, mut value): (String, Value), found: &[&str]) -> (String, Value) {
     // Only its key may show that a value is a secret.
     if let Value::String(text) = &value
+        && may_label_a_secret(&key)
         && redact(&format!("{key}: {text}")).ends_with(&format!("{key}: {MASK}"))
     {
         value = MASK.into();

@@ -45,7 +45,10 @@ pub(super) fn check(pass: &mut Pass) -> Vec<Disguise> {
 fn next_suspect(text: &str, mut at: usize) -> Option<usize> {
     let bytes = text.as_bytes();
     loop {
-        while bytes.get(at..at + 32).is_some_and(<[u8]>::is_ascii) {
+        while bytes[at..]
+            .first_chunk::<32>()
+            .is_some_and(|block| block.iter().fold(0, |all, byte| all | byte) < 0x80)
+        {
             at += 32;
         }
         at += bytes[at..].iter().position(|byte| !byte.is_ascii())?;

@@ -31,7 +31,7 @@ pub struct Caches {
 
 fn build(regex: &str, reverse: bool, kind: MatchKind) -> DFA {
     DFA::builder()
-        .configure(DFA::config().match_kind(kind).cache_capacity(256 << 10).skip_cache_capacity_check(true))
+        .configure(DFA::config().match_kind(kind).cache_capacity(2 << 20).skip_cache_capacity_check(true))
         .syntax(syntax::Config::new().unicode(false).utf8(false).case_insensitive(true))
         .thompson(thompson::Config::new().utf8(false).reverse(reverse).which_captures(WhichCaptures::None))
         .build(regex)

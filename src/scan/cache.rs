@@ -12,6 +12,7 @@ use crate::model::{Digest, Result};
 use crate::store::{Key, Packs};
 
 const FOLDER_PREFIX: &str = "results-";
+const USUAL_REPORT_BYTES: usize = 2048;
 
 pub(super) struct ResultCache {
     packs: Packs,
@@ -61,7 +62,8 @@ impl ResultCache {
         }
         let report = check();
         self.checked.fetch_add(1, Relaxed);
-        postcard::to_stdvec(&report).map_or(Ok(()), |bytes| self.packs.put(&key, &bytes))?;
+        postcard::to_extend(&report, Vec::with_capacity(USUAL_REPORT_BYTES))
+            .map_or(Ok(()), |bytes| self.packs.put(&key, &bytes))?;
         Ok(report)
     }
 

@@ -15,6 +15,9 @@ use crate::skill::{
 use crate::store::Content;
 use crate::text::decode;
 
+/// Fewer are not worth handing to another thread.
+const FILES_FOR_A_JOB: usize = 8;
+
 /// Given a skill's Markdown files by name, SKILL.md first.
 pub type FindRepetitions<'a> = &'a (dyn Fn(&[(String, String)]) -> Vec<Repetition> + Sync);
 
@@ -42,14 +45,18 @@ impl Reader<'_> {
             .collect::<Result<Vec<_>>>()?;
 
         let id = skill_id(&source.name, &skill.path);
-        let read = skill
-            .entries
-            .par_iter()
-            .enumerate()
-            .with_min_len(8)
-            .map(|(index, entry)| self.check_entry(&id, skill, index, entry));
-        let (files, digests): (Vec<CheckedFile>, Vec<_>) =
-            read.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+        let check = |(index, entry)| self.check_entry(&id, skill, index, entry);
+        let (files, digests): (Vec<CheckedFile>, Vec<_>) = if skill.entries.len() < 2 * FILES_FOR_A_JOB {
+            skill.entries.iter().enumerate().map(check).collect::<Result<_>>()?
+        } else {
+            skill
+                .entries
+                .par_iter()
+                .enumerate()
+                .with_min_len(FILES_FOR_A_JOB)
+                .map(check)
+                .collect::<Result<_>>()?
+        };
         let mut digest = DigestBuilder::default();
         for (entry, entry_digest) in skill.entries.iter().zip(digests) {
             entry_digest.into_iter().for_each(|entry_digest| digest.add(&entry.relative, entry_digest));

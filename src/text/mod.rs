@@ -15,6 +15,6 @@ pub use decode::{decode, looks_binary, narrow_stretches};
 pub use diff::redacted_diff;
 pub use inert::{inert_json, inert_line, inert_lines, is_invisible, shorten};
 pub use lines::{Locator, line_around};
-pub use redact::{MASK, Redacted, looks_random, mask, redact, redact_paths_and_logins};
+pub use redact::{MASK, Redacted, looks_random, mask, may_label_a_secret, redact, redact_paths_and_logins};
 pub use runs::long_runs;
 pub use tokens::estimate_tokens;

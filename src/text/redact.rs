@@ -78,6 +78,14 @@ const NOT_PASSWORDS: [&str; 12] = [
     "true",
 ];
 
+/// A quick test that is true of every label that the patterns above know.
+pub fn may_label_a_secret(label: &str) -> bool {
+    let holds = |word: &str| {
+        label.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
+    };
+    ["pass", "pwd", "secret", "token", "key"].into_iter().any(holds)
+}
+
 /// Masks home folders and passwords in URLs: enough for our own messages, which name files.
 pub fn redact_paths_and_logins(text: &str) -> Cow<'_, str> {
     mask(text, groups(&PATHS_AND_LOGINS, text).collect())
