@@ -72,26 +72,19 @@ impl Keywords {
         let copy = lock.is_err().then(|| copy_of(&kept)).transpose()?;
         let dir = copy.as_ref().map_or(kept.as_path(), TempDir::path);
         let stamp = format!("{FORMAT} {}", corpus.run.id);
-        let index = match open_whole(dir) {
-            Ok((_, searcher, made_for)) if made_for == stamp => return Ok(Self { searcher, _copy: copy }),
-            Ok((index, ..)) => {
-                observer.note("the text index is stale; bringing it up to date");
-                index
+        let updated = |index: &Index| update(index, corpus, &stamp, observer).and_then(|()| searcher(index));
+        let current = open_whole(dir).and_then(|(index, searcher, made_for)| {
+            if made_for == stamp {
+                return Ok(searcher);
             }
-            Err(_) => {
-                let is_missing = fs::read_dir(dir).map_or(true, |mut files| files.next().is_none());
-                observer.note(match is_missing {
-                    true => "the text index is missing; building it",
-                    false => "the text index is damaged or in another format; rebuilding it",
-                });
-                if dir.exists() {
-                    fs::remove_dir_all(dir).at(dir)?;
-                }
-                create_private_dir(dir)?;
-                Index::create_in_dir(dir, schema()).at(dir)?
-            }
+            observer.note("the text index is stale; bringing it up to date");
+            // This fails on a file that a killed update left, and Tantivy will not write over.
+            updated(&index)
+        });
+        let searcher = match current {
+            Ok(searcher) => searcher,
+            Err(_) => updated(&start_afresh(dir, observer)?).at(dir)?,
         };
-        let searcher = update(&index, corpus, &stamp, observer).and_then(|()| searcher(&index)).at(dir)?;
         Ok(Self { searcher, _copy: copy })
     }
 
@@ -161,6 +154,19 @@ fn open_whole(dir: &Path) -> tantivy::Result<(Index, Searcher, String)> {
     }
     let searcher = searcher(&index)?;
     Ok((index, searcher, stamp))
+}
+
+fn start_afresh(dir: &Path, observer: &dyn Observer) -> Result<Index> {
+    let is_missing = fs::read_dir(dir).map_or(true, |mut files| files.next().is_none());
+    observer.note(match is_missing {
+        true => "the text index is missing; building it",
+        false => "the text index is damaged or in another format; rebuilding it",
+    });
+    if dir.exists() {
+        fs::remove_dir_all(dir).at(dir)?;
+    }
+    create_private_dir(dir)?;
+    Index::create_in_dir(dir, schema()).at(dir)
 }
 
 fn copy_of(dir: &Path) -> Result<TempDir> {

@@ -32,6 +32,24 @@ fn a_stale_text_index_follows_the_latest_run() {
 }
 
 #[test]
+fn what_a_killed_update_left_does_not_block_the_next() {
+    let workspace = two_skills();
+    (0..40).for_each(|at| skill(&workspace, &format!("s{at}"), SORTS, &body(&format!("t{at}"), 10)));
+    let search = || workspace.run(&["search", "hearing", "--no-semantic", "--format", "json"]).exits(0);
+    workspace.json(&["scan", "hub"]);
+    search();
+    let files = files_in(&workspace.path("catalog-store/index/text"));
+    for segment in files.iter().filter(|file| file.extension().is_some_and(|ending| ending == "idx")) {
+        // Tantivy names a segment's list of deletions after the count of operations so far.
+        (0..200).for_each(|count| fs::write(segment.with_extension(format!("{count}.del")), "").unwrap());
+    }
+    (0..10).for_each(|at| skill(&workspace, &format!("s{at}"), SORTS, &body("other", 10)));
+    skill(&workspace, "transcribe", TRANSCRIBES, &body("hearing", 10));
+    workspace.json(&["scan", "hub"]);
+    assert_eq!(hit_ids(&search().says("rebuilding").json()), ["hub/transcribe"]);
+}
+
+#[test]
 fn damage_to_any_file_of_the_text_index_changes_no_answer() {
     let workspace = two_skills();
     workspace.json(&["scan", "hub"]);
