@@ -4,7 +4,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE};
-use skill_catalog::internals::text::{Redacted, decode, narrow_stretches, redact, unmask};
+use skill_catalog::internals::text::{Decoded, Redacted, decode, redact, unmask};
 use skill_catalog_fuzz::{assert_is_slice, line_breaks, resaved, text_of};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -13,7 +13,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = text_of(bytes);
     resaved(&text).iter().for_each(|form| assert_eq!(decode(form), text));
 
-    assert!(narrow_stretches(bytes).is_none_or(|lines| lines.is_ascii()));
+    let reading = Decoded::of(bytes);
+    assert!(reading.second_reading().is_none_or(|lines| lines.is_ascii() || !reading.is_utf16()));
 
     let mut last_end = 0;
     for (span, _) in unmask::encoded_runs(&decoded, 8) {

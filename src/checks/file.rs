@@ -5,12 +5,12 @@ use super::file_report::{Capability, Draft, FileReport};
 use super::hits::Hits;
 use super::kind::{FileKind, Language, Role};
 use super::{Checker, license, lint, manifest, pii, schema, secrets, security, unicode};
-use crate::model::CheckId;
+use crate::model::{CheckId, Severity};
 use crate::rules::{Match, Matches, Rule};
-use crate::skill::LARGEST_FILE;
 use crate::skill::archive::Budget;
 use crate::skill::format::Format;
-use crate::text::{decode, estimate_tokens, markdown, narrow_stretches};
+use crate::skill::{LARGEST_FILE, embedded};
+use crate::text::{Decoded, estimate_tokens, markdown};
 
 /// What one file's archives, nested ones included, may unpack to.
 const ARCHIVE_BUDGET: Budget = Budget { bytes: 64 << 20, members: 10_000 };
@@ -46,29 +46,49 @@ impl Checker {
         archive_depth: usize,
         budget: &mut Budget,
     ) -> FileReport {
-        match readable_format(kind, bytes) {
+        let (mut report, archive_start) = match readable_format(kind, bytes) {
             Format::Text => {
-                let text = decode(bytes);
-                let mut report = self.check_text(kind, &text, 0);
+                let decoded = Decoded::of(bytes);
+                let mut report = self.check_text(kind, &decoded.text, 0);
                 if kind.role == Role::SkillMd {
                     report.drafts.extend(schema::check_encoding(&self.rules, bytes));
                 }
-                if let Some(lines) = narrow_stretches(bytes) {
-                    self.add_second_reading(&mut report, &lines);
-                }
-                report
+                self.add_second_reading(&mut report, &decoded);
+                let is_plain = decoded.is_verbatim() && !bytes.starts_with(b"!<arch>");
+                let start = if is_plain { None } else { embedded::find(bytes) };
+                let doubt =
+                    start.map_or_else(|| decoded.doubt(), |start| Decoded::of(&bytes[..start]).doubt());
+                doubt.into_iter().for_each(|why| report.leave_unread(why));
+                (report, start)
             }
-            format if format.is_archive() => security::check_archive(self, bytes, archive_depth, budget),
-            format => security::check_binary(self, kind, format, bytes),
+            format if format.is_archive() => {
+                return security::check_archive(self, bytes, archive_depth, budget);
+            }
+            format => (security::check_binary(self, kind, format, bytes), embedded::find(bytes)),
+        };
+        if archive_start.is_some() {
+            let mut carried = security::check_archive(self, bytes, archive_depth, budget);
+            report.absorb_facts(&mut carried);
+            report.drafts.append(&mut carried.drafts);
         }
+        report
     }
 
-    /// Only harm counts there, and its lines are not the file's.
-    fn add_second_reading(&self, report: &mut FileReport, text: &str) {
-        let mut second = self.check_text(FileKind::PLAIN_TEXT, text, 1);
-        second.drafts.retain(|draft| self.rules.get(draft.rule).check() == CheckId::Security);
+    /// Only harm that the first reading did not show counts there. In UTF-16 its lines are not the file's.
+    fn add_second_reading(&self, report: &mut FileReport, decoded: &Decoded) {
+        let Some(text) = decoded.second_reading() else { return };
+        let mut second = self.check_text(FileKind::PLAIN_TEXT, &text, 1);
+        let place = |draft: &Draft| (draft.rule, draft.line_and_column.map(|(line, _)| line));
+        second.drafts.retain(|draft| {
+            (self.rules.get(draft.rule).check() == CheckId::Security || draft.severity == Severity::Critical)
+                && (decoded.is_utf16() || !report.drafts.iter().any(|first| place(first) == place(draft)))
+        });
         report.absorb_facts(&mut second);
-        report.drafts.extend(second.drafts.into_iter().map(|draft| Draft { line_and_column: None, ..draft }));
+        let placed = |draft: Draft| Draft {
+            line_and_column: draft.line_and_column.filter(|_| !decoded.is_utf16()),
+            ..draft
+        };
+        report.drafts.extend(second.drafts.into_iter().map(placed));
     }
 
     /// `concealment_depth` counts the decodings that gave this text.
@@ -138,6 +158,7 @@ fn readable_format(kind: FileKind, bytes: &[u8]) -> Format {
         {
             Format::Text
         }
+        format if is_read_as_text && format.is_archive() => Format::Text,
         Format::UnknownBinary if kind.language.is_code() && !is_resource_fork(bytes) => Format::Text,
         format => format,
     }

@@ -21,6 +21,11 @@ pub fn copy(source: &Path, staged: &Path) -> Result<()> {
                 EntryKind::Special => {
                     return Err("a pipe, socket or device cannot be installed").at_input(&relative);
                 }
+                EntryKind::Submodule(pointer) => {
+                    let to = staged.join(&relative);
+                    let folder = to.parent().unwrap_or(staged);
+                    fs::create_dir_all(folder).and_then(|()| fs::write(&to, &**pointer)).at(&to)?;
+                }
                 EntryKind::Unlisted(cause) => return Err(cause).at_input(&relative),
             }
         }

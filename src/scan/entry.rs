@@ -7,8 +7,10 @@ use std::path::Path;
 use super::family::Reader;
 use crate::checks::{CheckedFile, FileKind, FileReport};
 use crate::model::{FileRow, FileStatus, Result};
+use crate::skill::pointer::Pointer;
 use crate::skill::{
-    Contents, Entry, EntryDigest, EntryKind, FoundSkill, Link, LinkTarget, portable_path, read_file,
+    Contents, Entry, EntryDigest, EntryKind, FoundSkill, LARGEST_FILE, Link, LinkTarget, portable_path,
+    read_file,
 };
 
 /// A skill's further files are listed and not read.
@@ -45,7 +47,9 @@ impl Reader<'_> {
             EntryKind::Unlisted(cause) => {
                 unread(FileStatus::Unreadable, &format!("the folder cannot be listed: {cause}"))
             }
-            EntryKind::File => self.check_file(id, entry, kind, &skill.dir.join(&entry.relative)),
+            EntryKind::File | EntryKind::Submodule(_) => {
+                self.check_file(id, entry, kind, &skill.dir.join(&entry.relative))
+            }
             EntryKind::Link => match Link::inspect(&skill.dir, &entry.relative) {
                 Ok(link) => Ok((
                     self.check_link(id, entry, kind, link.target)?,
@@ -86,7 +90,7 @@ impl Reader<'_> {
             let guarded = |check: &dyn Fn() -> FileReport| {
                 catch_unwind(AssertUnwindSafe(check)).unwrap_or_else(|_| FileReport::unread(FAULT))
             };
-            let report = match (&contents, self.store.zip(digest)) {
+            let mut report = match (&contents, self.store.zip(digest)) {
                 (Contents::Oversized { head, .. }, _) => {
                     guarded(&|| self.checker.check_oversized(kind, head))
                 }
@@ -98,6 +102,7 @@ impl Reader<'_> {
                     cache.get_or_check(digest, kind, || guarded(&|| self.checker.check_file(kind, bytes)))?
                 }
             };
+            note_what_is_elsewhere(entry, &contents, &mut report);
             let status = match contents {
                 _ if report.is_binary => FileStatus::Binary,
                 Contents::Oversized { .. } => FileStatus::TooLarge,
@@ -112,6 +117,9 @@ impl Reader<'_> {
             let part = digest.map_or(EntryDigest::Unread, EntryDigest::File);
             Ok((CheckedFile { row, kind, report: Some(report), leaves_skill: false }, Some(part)))
         };
+        if let EntryKind::Submodule(pointer) = &entry.kind {
+            return check(Contents::Whole(pointer.as_bytes()));
+        }
         BUFFER.with_borrow_mut(|buffer| read_file(path, self.settings.mmap, buffer, check)).unwrap_or_else(
             |cause| {
                 Ok((
@@ -120,6 +128,25 @@ impl Reader<'_> {
                 ))
             },
         )
+    }
+}
+
+/// These depend on the file's name or on bytes that no check is given, so they are not in a cached report.
+fn note_what_is_elsewhere(entry: &Entry, contents: &Contents, report: &mut FileReport) {
+    match contents {
+        Contents::Whole(bytes) => {
+            let Some(pointer) = Pointer::of(bytes) else { return };
+            match (pointer, pointer.why_unread(&entry.relative.to_string_lossy())) {
+                (_, None) => report.is_binary = true,
+                (Pointer::Lfs, why) => report.unread = why,
+                (Pointer::Submodule { .. }, Some(why)) => *report = FileReport::unread(&why),
+            }
+        }
+        Contents::Oversized { may_hold_archive: true, .. } if report.unread.is_none() => {
+            let limit = LARGEST_FILE >> 20;
+            report.unread = Some(format!("larger than the limit of {limit} MiB, and may hold an archive"));
+        }
+        Contents::Oversized { .. } => {}
     }
 }
 

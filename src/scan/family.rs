@@ -59,6 +59,8 @@ impl Reader<'_> {
         };
         let mut digest = DigestBuilder::default();
         for (entry, entry_digest) in skill.entries.iter().zip(digests) {
+            // What is under `.git` differs from one clone to the next, and is never installed.
+            let entry_digest = entry_digest.filter(|_| !skill.is_in_git_folder(entry));
             entry_digest.into_iter().for_each(|entry_digest| digest.add(&entry.relative, entry_digest));
         }
         for (branch, reports) in branches.iter().zip(&nested) {

@@ -13,7 +13,7 @@ use super::{RunTables, ScanSettings, ScanSummary, Scanner, Source, Tally};
 use crate::checks::Checker;
 use crate::model::{Digest, Error, Observer, Result, RunRow, SkillReport, SourceKind, SourceRow};
 use crate::rules::RuleSet;
-use crate::skill::{Discovery, FoundSkill, Walk};
+use crate::skill::{Discovery, FoundSkill, Walk, with_referred_git_files};
 use crate::store::StoreWriter;
 
 /// Outermost skills checked at a time, for each job.
@@ -130,8 +130,10 @@ pub(super) fn reports_with(
 }
 
 fn check_all(reader: &Reader, families: &[(&Source, &[FoundSkill])]) -> Result<Vec<SkillReport>> {
-    let reports =
-        families.par_iter().with_max_len(4).map(|(source, family)| reader.check_family(source, family));
+    let reports = families
+        .par_iter()
+        .with_max_len(4)
+        .map(|(source, family)| reader.check_family(source, &with_referred_git_files(family)));
     Ok(reports.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
@@ -168,6 +170,12 @@ fn discover(source: &Source, store_dir: Option<&Path>, observer: &dyn Observer) 
     for link in discovery.unfollowed.iter().take(20) {
         observer
             .warn(&format!("{}/{link} is a link to a folder elsewhere, and was not followed", source.name));
+    }
+    for path in discovery.submodules.iter().take(20) {
+        let name = &source.name;
+        observer.warn(&format!(
+            "{name}/{path} is a submodule that is not checked out, so any skill in it is missed"
+        ));
     }
     if discovery.skills.is_empty() {
         let message =

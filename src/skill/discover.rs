@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::git_folder::is_git_folder;
+use super::submodule::{Submodules, may_be_skill};
 use crate::model::{AtPath, Result};
 
 const DEEPEST_FOLDER: usize = 100;
@@ -19,6 +21,8 @@ pub enum EntryKind {
     Special,
     /// A folder that could not be listed, and why.
     Unlisted(Box<str>),
+    /// A submodule that is not checked out, and the pointer that stands for it.
+    Submodule(Box<str>),
 }
 
 #[derive(Debug, Clone)]
@@ -40,6 +44,14 @@ pub struct FoundSkill {
     pub parent: Option<String>,
     /// Its own files, not those of nested skills, in a fixed order.
     pub entries: Vec<Entry>,
+    /// The `.git` folders that were skipped, from its folder.
+    pub git_folders: Vec<PathBuf>,
+}
+
+impl FoundSkill {
+    pub fn is_in_git_folder(&self, entry: &Entry) -> bool {
+        self.git_folders.iter().any(|folder| entry.relative.starts_with(folder))
+    }
 }
 
 #[derive(Debug, Default)]
@@ -50,6 +62,8 @@ pub struct Discovery {
     pub unlisted: Vec<(String, String)>,
     /// Links to folders outside the root that were not followed.
     pub unfollowed: Vec<String>,
+    /// Submodules that are not checked out, are in no skill, and do not stand where a skill would.
+    pub submodules: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -84,6 +98,7 @@ struct Folder<'a> {
     depth: usize,
     /// The `from_root` of the nearest skill above.
     owner: Option<&'a Path>,
+    submodules: &'a Submodules,
 }
 
 #[derive(Default)]
@@ -94,6 +109,9 @@ struct Found {
     unlisted: Vec<(String, String)>,
     /// Links that are in no skill, as paths from the root.
     links: Vec<PathBuf>,
+    git_folders: Vec<PathBuf>,
+    /// Those that are in no skill, each as the skill that it may be.
+    submodules: Vec<FoundSkill>,
 }
 
 impl Walk<'_> {
@@ -102,10 +120,23 @@ impl Walk<'_> {
         let folder = if root_is_skill_md && root.exists() { root.with_file_name(".") } else { root.into() };
         let real = folder.canonicalize().at_input(root)?;
         fs::read_dir(&real).at_input(root)?;
-        let found =
-            self.walk(Folder { real: real.clone(), from_root: PathBuf::new(), depth: 0, owner: None });
+        let submodules = &Submodules::default();
+        let top = |real, from_root| Folder { real, from_root, depth: 0, owner: None, submodules };
+        let found = self.walk(top(real.clone(), PathBuf::new()));
         let mut discovery =
-            Discovery { skills: found.skills, unlisted: found.unlisted, unfollowed: Vec::new() };
+            Discovery { skills: found.skills, unlisted: found.unlisted, ..Discovery::default() };
+        let root_name = Path::new(real.file_name().unwrap_or_default());
+        for submodule in found.submodules {
+            let is_beside = discovery.skills.iter().any(|skill| skill.dir.parent() == submodule.dir.parent());
+            if may_be_skill(
+                Path::new(&submodule.path),
+                is_beside || submodule.path == "." || root_name == "skills",
+            ) {
+                discovery.skills.push(submodule);
+            } else {
+                discovery.submodules.push(submodule.path);
+            }
+        }
         let mut entered = vec![real.clone()];
         for link in found.links {
             let Some(target) = real.join(&link).canonicalize().ok().filter(|target| target.is_dir()) else {
@@ -121,9 +152,7 @@ impl Walk<'_> {
             for (real, from_root) in linked {
                 if !entered.iter().any(|dir| real.starts_with(dir) || dir.starts_with(&real)) {
                     entered.push(real.clone());
-                    discovery
-                        .skills
-                        .extend(self.walk(Folder { real, from_root, depth: 0, owner: None }).skills);
+                    discovery.skills.extend(self.walk(top(real, from_root)).skills);
                 }
             }
         }
@@ -131,11 +160,29 @@ impl Walk<'_> {
         Ok(discovery)
     }
 
+    /// Everything under `dir`, whatever skill it belongs to.
+    pub(super) fn entries_under(self, dir: &Path) -> Vec<Entry> {
+        let (from_root, owner) = (PathBuf::new(), Some(Path::new("")));
+        let submodules = &Submodules::default();
+        let mut found = self.walk(Folder { real: dir.into(), from_root, depth: 0, owner, submodules });
+        for skill in found.skills {
+            let within = skill.dir.strip_prefix(dir).unwrap_or(&skill.dir);
+            let from_dir = |entry: Entry| Entry { relative: within.join(entry.relative), ..entry };
+            found.entries.extend(skill.entries.into_iter().map(from_dir));
+        }
+        found.entries
+    }
+
     fn walk(self, folder: Folder) -> Found {
         let listing = match list(&folder.real, folder.depth) {
             Ok(listing) => listing,
             Err(cause) => return unlisted(&folder, cause.to_string()),
         };
+        if listing.is_empty()
+            && let Some(pointer) = folder.submodules.pointer_for(&folder.real)
+        {
+            return submodule(folder, pointer);
+        }
         // Upper case sorts first, so `SKILL.md` wins over any other spelling beside it.
         let skill_md = listing.iter().find(|(name, kind)| !kind.is_dir() && is_skill_md(name));
         let owner = if skill_md.is_some() { Some(folder.from_root.as_path()) } else { folder.owner };
@@ -146,12 +193,15 @@ impl Walk<'_> {
         for (name, kind) in &listing {
             if kind.is_dir() {
                 let real = folder.real.join(name);
-                if !(self.skip == Some(&real) || name == ".git" && is_git_folder(&real)) {
+                if name == ".git" && is_git_folder(&real) {
+                    found.git_folders.extend(from_owner.map(|from_owner| from_owner.join(name)));
+                } else if self.skip != Some(&real) {
                     subfolders.push(Folder {
                         real,
                         from_root: folder.from_root.join(name),
                         depth: folder.depth + 1,
                         owner,
+                        submodules: folder.submodules,
                     });
                 }
             } else if let Some(from_owner) = from_owner {
@@ -167,6 +217,7 @@ impl Walk<'_> {
                 skill_md: name.clone(),
                 parent: folder.owner.map(portable_path),
                 entries: Vec::new(),
+                git_folders: Vec::new(),
                 dir: folder.real,
             });
         }
@@ -175,10 +226,13 @@ impl Walk<'_> {
             found.skills.extend(part.skills);
             found.unlisted.extend(part.unlisted);
             found.links.extend(part.links);
+            found.git_folders.extend(part.git_folders);
+            found.submodules.extend(part.submodules);
         }
         if skill_md.is_some() {
             found.entries.shrink_to_fit();
             found.skills[0].entries = std::mem::take(&mut found.entries);
+            found.skills[0].git_folders = std::mem::take(&mut found.git_folders);
         }
         found
     }
@@ -211,6 +265,23 @@ fn unlisted(folder: &Folder, cause: String) -> Found {
     }
 }
 
+fn submodule(folder: Folder, pointer: String) -> Found {
+    let entry =
+        |relative: &Path| Entry { relative: relative.into(), kind: EntryKind::Submodule(pointer.into()) };
+    if let Some(relative) = folder.owner.and_then(|owner| folder.from_root.strip_prefix(owner).ok()) {
+        return Found { entries: vec![entry(relative)], ..Found::default() };
+    }
+    let skill = FoundSkill {
+        path: portable_path(&folder.from_root),
+        dir: folder.real,
+        skill_md: "SKILL.md".into(),
+        parent: None,
+        entries: vec![entry(Path::new("SKILL.md"))],
+        git_folders: Vec::new(),
+    };
+    Found { submodules: vec![skill], ..Found::default() }
+}
+
 fn entry_kind(kind: FileType) -> EntryKind {
     match (kind.is_file(), kind.is_symlink()) {
         (true, _) => EntryKind::File,
@@ -222,17 +293,6 @@ fn entry_kind(kind: FileType) -> EntryKind {
 /// Whether the last part of `path` is SKILL.md, in any letter case.
 pub fn is_skill_md(path: impl AsRef<Path>) -> bool {
     path.as_ref().file_name().is_some_and(|name| name.eq_ignore_ascii_case("skill.md"))
-}
-
-/// Git's own test for a repository. A folder that only has the name is scanned.
-pub(super) fn is_git_folder(dir: &Path) -> bool {
-    let names_a_commit = |head: Vec<u8>| {
-        head.starts_with(b"ref: refs/")
-            || head.get(..40).is_some_and(|id| id.iter().all(u8::is_ascii_hexdigit))
-    };
-    dir.join("objects").is_dir()
-        && dir.join("refs").is_dir()
-        && crate::disk::read_limited(&dir.join("HEAD"), 4096).is_ok_and(names_a_commit)
 }
 
 /// The skill at a link's target, or those directly inside it. Going deeper could walk a whole disk.

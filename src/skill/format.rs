@@ -9,6 +9,8 @@ pub enum Format {
     Tar,
     Gzip,
     Zstd,
+    /// The container of `.deb` packages and static libraries.
+    Ar,
     /// An archive that we cannot open, by name.
     OtherArchive(&'static str),
     Executable(&'static str),
@@ -46,7 +48,15 @@ impl Format {
                 return Self::Media;
             }
             [_, 0x0C..=0x0E, b'\r', b'\n', 0..=3, 0, 0, 0, ..] => return Self::PythonBytecode,
-            _ if at(257, b"ustar\0") || at(257, b"ustar  \0") => return Self::Tar,
+            _ if at(0, b"!<arch>\n") && at(66, b"`\n") => return Self::Ar,
+            _ if at(257, b"ustar\0") || at(257, b"ustar  \0") || is_tar_header(bytes) => return Self::Tar,
+            _ if is_lzma_header(bytes) => return Self::OtherArchive("LZMA"),
+            [b'L', b'Z', b'I', b'P', 1, ..] => return Self::OtherArchive("lzip"),
+            [4, 0x22, 0x4D, 0x18, ..] => return Self::OtherArchive("LZ4"),
+            [0x1F, 0x9D, ..] => return Self::OtherArchive("compress"),
+            [0xED, 0xAB, 0xEE, 0xDB, ..] => return Self::OtherArchive("RPM"),
+            [b'M', b'S', b'C', b'F', 0, 0, ..] => return Self::OtherArchive("CAB"),
+            [b'x', b'a', b'r', b'!', 0, ..] => return Self::OtherArchive("xar"),
             _ if !looks_binary(bytes) => return Self::Text,
             _ => {}
         }
@@ -54,6 +64,10 @@ impl Format {
             Self::Executable("a Windows program")
         } else if matches!(bytes, [0x80, 2..=5, ..]) {
             Self::Pickle
+        } else if any(&[b"07070", b"\xC7\x71"]) {
+            Self::OtherArchive("cpio")
+        } else if at(0, b"hsqs") {
+            Self::OtherArchive("SquashFS")
         } else if at(4, b"ftyp")
             || any(&[
                 b"GIF8",
@@ -76,6 +90,26 @@ impl Format {
     }
 
     pub fn is_archive(self) -> bool {
-        matches!(self, Self::Zip | Self::Tar | Self::Gzip | Self::Zstd | Self::OtherArchive(_))
+        matches!(self, Self::Zip | Self::Tar | Self::Gzip | Self::Zstd | Self::Ar | Self::OtherArchive(_))
     }
+}
+
+/// An old tar has no signature, only a checksum in octal that counts its own place as spaces.
+pub(super) fn is_tar_header(bytes: &[u8]) -> bool {
+    let Some(header) = bytes.first_chunk::<512>() else { return false };
+    let field = &header[148..156];
+    let digits = std::str::from_utf8(field).unwrap_or_default().trim_matches([' ', '\0']);
+    let sum = |bytes: &[u8]| bytes.iter().map(|byte| u32::from(*byte)).sum::<u32>();
+    u32::from_str_radix(digits, 8).is_ok_and(|stated| stated == sum(header) - sum(field) + sum(&[b' '; 8]))
+        && header.contains(&0)
+}
+
+/// `.lzma` has no signature either: a byte of settings, the dictionary's size, the length, and a zero.
+fn is_lzma_header(bytes: &[u8]) -> bool {
+    let [settings @ ..=224, a, b, c, d, length @ .., 0] = bytes.get(..14).unwrap_or_default() else {
+        return false;
+    };
+    let dictionary = u32::from_le_bytes([*a, *b, *c, *d]);
+    (dictionary >= 4096 && matches!(dictionary >> dictionary.trailing_zeros(), 1 | 3))
+        && (length == [0xFF; 8] || *settings == 0x5D && length[5..] == [0; 3])
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use super::discover::is_git_folder;
+use super::git_folder::is_git_folder;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum LinkTarget {

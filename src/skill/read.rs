@@ -15,6 +15,7 @@ const LARGEST_HASHED: u64 = 1 << 30;
 /// Below this, reading into a reused buffer is faster than mapping.
 const SMALLEST_MAPPED: u64 = 1 << 20;
 const HEAD_BYTES: u64 = 8192;
+const CHUNK_BYTES: u64 = 4 << 20;
 
 labels! {
     #[derive(Default)]
@@ -33,6 +34,8 @@ pub enum Contents<'a> {
         size: u64,
         head: &'a [u8],
         digest: Option<Digest>,
+        /// Whether an archive may lie further in.
+        may_hold_archive: bool,
     },
 }
 
@@ -69,14 +72,11 @@ pub fn read_file<T>(
     buffer.clear();
     if size > LARGEST_FILE {
         (&file).take(HEAD_BYTES).read_to_end(buffer)?;
-        let mut hasher = blake3::Hasher::new();
-        let digest = match size {
-            ..=LARGEST_HASHED => {
-                Some(hasher.update(buffer).update_reader(file.take(LARGEST_HASHED))?.finalize().into())
-            }
-            _ => None,
+        let (digest, may_hold_archive) = match size {
+            ..=LARGEST_HASHED => skim(buffer, file.take(LARGEST_HASHED))?,
+            _ => (None, true),
         };
-        return Ok(consume(Contents::Oversized { size, head: buffer, digest }));
+        return Ok(consume(Contents::Oversized { size, head: buffer, digest, may_hold_archive }));
     }
     if (mmap == Mmap::Always || (mmap == Mmap::Auto && size >= SMALLEST_MAPPED))
         && let Ok(mapping) = map(&file)
@@ -92,6 +92,22 @@ pub fn read_file<T>(
         }
     }
     Ok(consume(Contents::Whole(buffer)))
+}
+
+/// Hashes a file that is too large to hold, and looks for an archive in it.
+fn skim(head: &[u8], mut rest: impl Read) -> io::Result<(Option<Digest>, bool)> {
+    let (mut hasher, mut window, mut has_archive) = (blake3::Hasher::new(), head.to_vec(), false);
+    hasher.update(head);
+    loop {
+        let kept = window.len();
+        if rest.by_ref().take(CHUNK_BYTES).read_to_end(&mut window)? == 0 {
+            return Ok((Some(hasher.finalize().into()), has_archive));
+        }
+        hasher.update(&window[kept..]);
+        has_archive = has_archive || super::embedded::search(&window).is_some();
+        // An archive's first bytes may lie across two chunks.
+        window.drain(..window.len().saturating_sub(super::embedded::TRIAL_INPUT));
+    }
 }
 
 #[expect(unsafe_code)]

@@ -1,5 +1,6 @@
 //! A local folder. It is copied like any other source, so that a missing mount keeps its last copy.
 
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
@@ -14,7 +15,7 @@ use super::entry::{Entry, Listing, WRITTEN};
 use super::mirror::Mirror;
 use super::tree::{TreeWriter, write_error};
 use crate::model::{Error, Origin, Result};
-use crate::skill::{EntryKind, FoundSkill, Walk};
+use crate::skill::{EntryKind, FoundSkill, Walk, with_referred_git_files};
 
 /// File times are this coarse at worst, so a file younger than this could change again unnoticed.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
@@ -27,17 +28,18 @@ pub(super) fn sync(mirror: &Mirror, path: &Path) -> Result<Listing> {
     }
     let settled = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
     let settled = settled.saturating_sub(CLOCK_TICK).as_secs() as i64;
-    let entries: Vec<Entry<&[FoundSkill]>> = found
+    let entries: Vec<Entry<Cow<[FoundSkill]>>> = found
         .skills
         .par_chunk_by(|_, next| next.parent.is_some())
+        .map(with_referred_git_files)
         .map(|family| Entry {
             path: family[0].path.clone(),
-            key: key_of(family, settled),
+            key: key_of(&family, settled),
             origin: Origin::default(),
             detail: family,
         })
         .collect();
-    mirror.replace_all(&entries, |entry, dir| copy(entry.detail, dir).map(|()| WRITTEN))?;
+    mirror.replace_all(&entries, |entry, dir| copy(&entry.detail, dir).map(|()| WRITTEN))?;
     Ok(Listing { entries: entries.len(), revision: None })
 }
 
@@ -51,7 +53,11 @@ fn files(family: &[FoundSkill]) -> impl Iterator<Item = (PathBuf, &EntryKind)> {
 /// An edit can keep a file's size and modification time, but not its change time.
 fn key_of(family: &[FoundSkill], settled: i64) -> Option<String> {
     let mut hasher = blake3::Hasher::new();
-    for (path, _) in files(family) {
+    for (path, kind) in files(family) {
+        if let EntryKind::Submodule(pointer) = kind {
+            hasher.update(path.as_os_str().as_encoded_bytes()).update(pointer.as_bytes());
+            continue;
+        }
         let file = path.symlink_metadata().ok().filter(|file| file.ctime() < settled)?;
         hasher.update(path.as_os_str().as_encoded_bytes()).update(&[0]);
         for fact in [file.ino() as i64, file.size() as i64, file.mtime(), file.ctime(), file.ctime_nsec()] {
@@ -65,6 +71,9 @@ fn copy(family: &[FoundSkill], dir: &Path) -> Result<()> {
     let mut tree = TreeWriter::new(dir);
     for (path, kind) in files(family) {
         let relative = path.strip_prefix(&family[0].dir).map_err(Error::usage)?;
+        // Nothing is written under `.git`, so what the skill uses there is scanned beside it.
+        let renamed = relative.iter().map(|part| if part == ".git" { ".git-files".as_ref() } else { part });
+        let relative = &renamed.collect::<PathBuf>();
         let unreadable = |cause: io::Error| Error::usage(format!("`{}`: {cause}", relative.display()));
         match kind {
             EntryKind::File => {
@@ -84,6 +93,7 @@ fn copy(family: &[FoundSkill], dir: &Path) -> Result<()> {
                 .map_err(|cause| write_error(relative, cause.into()))?,
             #[cfg(not(target_os = "linux"))]
             EntryKind::Special => return Err(unreadable(io::Error::other("not a regular file"))),
+            EntryKind::Submodule(pointer) => tree.write(relative, false, pointer.as_bytes())?,
             EntryKind::Unlisted(cause) => return Err(unreadable(io::Error::other(cause.to_string()))),
         }
     }

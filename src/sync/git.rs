@@ -11,8 +11,7 @@ use super::swap::discard;
 use super::tree::{TreeWriter, write_error};
 use crate::model::{AtPath, Error, Observer, Origin, Result};
 use crate::net::git::{Commit, Object, ObjectKind, Reader};
-use crate::skill::is_skill_md;
-use crate::skill::portable_path;
+use crate::skill::{is_skill_md, may_be_skill, pointer, portable_path};
 
 const OBJECTS: &str = "objects.git";
 /// Each fetch adds a pack, in two or three files. Starting again is cheaper than repacking.
@@ -36,12 +35,15 @@ pub(super) fn sync(mirror: &Mirror, address: &GitAddress) -> Result<Listing> {
         .map(|skill| {
             let origin =
                 Origin { url: address.origin(), revision: Some(checkout.id().into()), ..Origin::default() };
-            Entry { path: portable_path(skill.path), key: Some(skill.id.into()), origin, detail: skill }
+            // A copy that lacks the pointers to its submodules has the bare id, and is written again.
+            let has_submodule = skill.objects.iter().any(|object| object.kind == ObjectKind::Submodule);
+            let key = [skill.id, if has_submodule { "+" } else { "" }].concat();
+            Entry { path: portable_path(skill.path), key: Some(key), origin, detail: skill }
         })
         .collect();
     mirror.replace_all(&entries, |entry, dir| {
         let inside = checkout.base.join(entry.detail.path);
-        checkout.write(entry.detail.objects, &inside, dir).map(|()| WRITTEN)
+        checkout.write(&[entry.detail], &inside, dir).map(|()| WRITTEN)
     })?;
     fs::rename(&working, &kept).at(&kept)?;
     Ok(Listing { entries: entries.len(), revision: Some(checkout.id().into()) })
@@ -109,10 +111,15 @@ impl<'a> Checkout<'a> {
                 let path = folder.path.strip_prefix(self.base).unwrap_or(&folder.path);
                 skills.push(SkillFolder { path, id: &folder.id, objects: &after[..count] });
                 rest = &after[count..];
+            } else if folder.kind == ObjectKind::Submodule {
+                let is_beside = folders.iter().any(|skill| skill.parent() == folder.path.parent());
+                if may_be_skill(&folder.path, is_beside) {
+                    let path = folder.path.strip_prefix(self.base).unwrap_or(&folder.path);
+                    skills.push(SkillFolder { path, id: &folder.id, objects: std::slice::from_ref(folder) });
+                }
             }
         }
-        let mut within = skills.iter().flat_map(|skill| skill.objects);
-        if let Some(submodule) = within.find(|object| object.kind == ObjectKind::Submodule) {
+        for submodule in self.objects.iter().filter(|object| object.kind == ObjectKind::Submodule).take(20) {
             observer.warn(&format!("`{}` is a submodule, which is not fetched", submodule.path.display()));
         }
         skills
@@ -120,19 +127,15 @@ impl<'a> Checkout<'a> {
 
     /// Writes every skill into the empty folder `dir`, each at its path from the subfolder.
     pub(super) fn write_skills(&self, dir: &Path, observer: &dyn Observer) -> Result<()> {
-        self.write(self.skills(observer).iter().flat_map(|skill| skill.objects), self.base, dir)
+        self.write(&self.skills(observer), self.base, dir)
     }
 
-    fn write<'o>(
-        &self,
-        objects: impl IntoIterator<Item = &'o Object>,
-        inside: &Path,
-        dir: &Path,
-    ) -> Result<()> {
+    fn write(&self, skills: &[SkillFolder], inside: &Path, dir: &Path) -> Result<()> {
         let idle = locked(&self.idle_readers).pop();
         let mut reader = idle.map_or_else(|| self.commit.reader(), Ok)?;
         let mut tree = TreeWriter::new(dir);
-        for object in objects {
+        for (skill, object) in skills.iter().flat_map(|skill| skill.objects.iter().map(move |it| (skill, it)))
+        {
             let relative = object.path.strip_prefix(inside).map_err(Error::usage)?;
             let failed = |cause| write_error(relative, cause);
             match object.kind {
@@ -147,7 +150,12 @@ impl<'a> Checkout<'a> {
                     reader.copy(object, &mut target).map_err(failed)?;
                     tree.link(relative, target)?;
                 }
-                ObjectKind::Folder | ObjectKind::Submodule => {}
+                ObjectKind::Submodule => {
+                    let is_skill = object.path == self.base.join(skill.path);
+                    let path = if is_skill { relative.join("SKILL.md") } else { relative.into() };
+                    tree.write(&path, false, pointer::for_submodule(Some(&object.id)).as_bytes())?;
+                }
+                ObjectKind::Folder => {}
             }
         }
         locked(&self.idle_readers).push(reader);

@@ -11,7 +11,7 @@ mod tokens;
 pub mod unmask;
 pub mod words;
 
-pub use decode::{decode, looks_binary, narrow_stretches};
+pub use decode::{Decoded, decode, decode_surely, looks_binary};
 pub use diff::redacted_diff;
 pub use inert::{inert_json, inert_line, inert_lines, is_invisible, shorten};
 pub use lines::{Locator, line_around};

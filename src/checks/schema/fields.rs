@@ -174,5 +174,5 @@ pub fn check_names(rules: &RuleSet, manifest: &Manifest, folder: &str, skill_md:
 
 pub fn check_encoding(rules: &RuleSet, bytes: &[u8]) -> Option<Draft> {
     let is_wide = matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, ..] | [_, 0, ..]);
-    is_wide.then(|| Draft::new(rules, "schema/encoding"))
+    (is_wide || simdutf8::basic::from_utf8(bytes).is_err()).then(|| Draft::new(rules, "schema/encoding"))
 }

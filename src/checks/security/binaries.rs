@@ -9,6 +9,8 @@ use crate::model::{CheckId, Severity};
 use crate::rules::Signal;
 use crate::skill::archive::{self, ArchiveError, Budget, Member};
 use crate::skill::format::Format;
+use crate::skill::office;
+use crate::skill::pointer::Pointer;
 
 const DEEPEST_ARCHIVE: usize = 3;
 const MOST_FINDINGS_IN_AN_ARCHIVE: usize = 500;
@@ -41,7 +43,7 @@ pub fn check_archive(checker: &Checker, bytes: &[u8], depth: usize, budget: &mut
         report.leave_unread(format!("archives nested deeper than the limit of {DEEPEST_ARCHIVE}"));
         return report;
     }
-    let walked = archive::walk(bytes, budget, &mut |member, budget| {
+    let walked = archive::walk_all(bytes, budget, &mut |member, budget| {
         check_member(checker, member, depth, budget, &mut report)
     });
     if let Err(error) = walked {
@@ -65,8 +67,15 @@ fn check_member(
     report: &mut FileReport,
 ) {
     let rules = &checker.rules;
-    let kind = FileKind::of(&member.name);
-    let mut inner = checker.check_bytes(kind, &member.bytes, depth + 1, budget);
+    let prose = office::text_of(&member.name, &member.bytes);
+    let kind = if prose.is_some() { FileKind::PLAIN_TEXT } else { FileKind::of(&member.name) };
+    let mut inner = match &prose {
+        Some(text) => checker.check_text(kind, text, 0),
+        None => checker.check_bytes(kind, &member.bytes, depth + 1, budget),
+    };
+    if let Some(why) = Pointer::of(&member.bytes).and_then(|pointer| pointer.why_unread(&member.name)) {
+        inner.leave_unread(why);
+    }
     let climbs_out = |path: &str| path.starts_with('/') || path.split(['/', '\\']).any(|part| part == "..");
     if climbs_out(&member.name) || (member.is_link && member.bytes.starts_with(b"/")) {
         inner.drafts.push(Draft::new(rules, "security/archive-escape"));
@@ -75,7 +84,7 @@ fn check_member(
         inner.drafts.push(Draft::new(rules, "security/bytecode-without-source"));
     }
     if !inner.secret_sources.is_empty() && inner.makes_requests {
-        let text = crate::text::decode(&member.bytes);
+        let text = prose.map_or_else(|| crate::text::decode(&member.bytes), Into::into);
         inner.drafts.extend(super::theft::check_alone(checker, kind, &text, &inner));
     }
     inner.unread = inner.unread.map(|why| safe_message(&format!("{}: {why}", member.name)));

@@ -11,7 +11,7 @@ use simd_json::{Buffers, Node, StaticNode};
 use super::cell::Cell;
 use crate::disk::read_limited;
 use crate::model::{AtPath, Error, Result};
-use crate::text::decode;
+use crate::text::decode_surely;
 
 /// Parsed, a file takes some 25 times its size.
 const LARGEST_DOCUMENT: u64 = 64 << 20;
@@ -48,7 +48,8 @@ pub struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub fn read(path: &'a Path) -> Result<Self> {
-        let text = without_nan(&decode(&read_limited(path, LARGEST_DOCUMENT).at_input(path)?)).into_owned();
+        let bytes = read_limited(path, LARGEST_DOCUMENT).at_input(path)?;
+        let text = without_nan(&decode_surely(&bytes).at_input(path)?).into_owned();
         let mut buffers = Buffers::with_max_depth(text.len(), DEEPEST);
         match simd_json::serde::from_slice_with_buffers(&mut text.clone().into_bytes(), &mut buffers) {
             Ok(value) => Ok(Self { path, text, value }),

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use crate::disk::read_limited;
 use crate::model::{AtPath, Result};
-use crate::text::decode;
+use crate::text::decode_surely;
 
 /// For a file that must be held whole: Markdown, or a table in UTF-16.
 const LARGEST_DOCUMENT: u64 = 256 << 20;
@@ -15,7 +15,7 @@ const CHUNK_BYTES: u64 = 1 << 20;
 const LONGEST_LINE: u64 = 16 << 20;
 
 pub fn read_text(path: &Path) -> Result<String> {
-    Ok(decode(&read_limited(path, LARGEST_DOCUMENT).at_input(path)?).into_owned())
+    Ok(decode_surely(&read_limited(path, LARGEST_DOCUMENT).at_input(path)?).at_input(path)?.into_owned())
 }
 
 /// The first bytes of a regular file.
@@ -51,7 +51,7 @@ impl Read for Decoder {
                     "a line is longer than the limit of {LONGEST_LINE} bytes"
                 )));
             }
-            self.decoded = Cursor::new(decode(&chunk).into_owned());
+            self.decoded = Cursor::new(decode_surely(&chunk).map_err(io::Error::other)?.into_owned());
         }
         self.decoded.read(out)
     }

@@ -10,4 +10,5 @@ mod reports;
 mod rule_examples;
 mod stand_ins;
 mod store;
+mod unread;
 mod verdicts;

@@ -89,7 +89,7 @@ fn no_hook_filter_attribute_or_submodule_has_a_say() {
 
     work.run(&["sync"]).exits(0).says("submodule");
     assert!(!work.path("ran").exists());
-    assert_eq!(scanned(&work, "name, verdict"), json!([["a", "safe"], ["b", "dangerous"]]));
+    assert_eq!(scanned(&work, "name, verdict"), json!([["a", "incomplete"], ["b", "dangerous"]]));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Mirroring sources, the nightly job, and shards.
 
 mod clawhub;
-mod fixtures;
+pub mod fixtures;
 mod folders;
 mod git;
 mod http;
