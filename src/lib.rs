@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+mod baseline;
 mod checks;
 mod cli;
 mod dedupe;

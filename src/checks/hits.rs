@@ -9,7 +9,7 @@ use super::document::Document;
 use super::file_report::{Draft, Place, safe_message};
 use crate::model::Severity;
 use crate::rules::{RuleId, RuleSet};
-use crate::text::{Redacted, line_around, mask};
+use crate::text::{Redacted, line_around};
 
 /// For one rule at one severity in one file.
 const MOST_SERIOUS_FINDINGS: usize = 200;
@@ -167,23 +167,10 @@ impl<'a> Hits<'a> {
         start = span.start - text[start..span.start].trim_start().len();
         let last_line = if span.end > line.end { line_around(text, span.end).end } else { line.end };
         let end = text.floor_char_boundary(last_line.min(span.start + REDACTED_BYTES));
-        let shown = |end: usize| {
-            let first = self.masks.partition_point(|masked| masked.start + REDACTED_BYTES * 2 < start);
-            let masks = self.masks[first..]
-                .iter()
-                .take_while(|masked| masked.start < end)
-                .filter(|masked| masked.end > start);
-            let masks = masks.map(|masked| masked.start.max(start) - start..masked.end.min(end) - start);
-            Redacted::shortened(&mask(&text[start..end], masks.collect()), EXCERPT_CHARACTERS)
-        };
-        let excerpt = shown(start + text[start..end].trim_end().len());
-        let lead = &text[start..span.start];
-        let lead_length = if excerpt.as_str().starts_with(lead) {
-            lead.chars().count()
-        } else {
-            shown(span.start).as_str().chars().count()
-        };
-        (excerpt, lead_length as u32 + 1)
+        let shown = start..start + text[start..end].trim_end().len();
+        let first = self.masks.partition_point(|masked| masked.start + REDACTED_BYTES * 2 < start);
+        let masks = self.masks[first..].iter().take_while(|masked| masked.start < end).cloned();
+        Redacted::excerpt(text, shown, span.start, masks, EXCERPT_CHARACTERS)
     }
 }
 

@@ -7,9 +7,10 @@ use foldhash::HashMap;
 use super::file_report::{Capability, Draft, FileReport};
 use super::kind::FileKind;
 use super::manifest::Manifest;
-use super::{Checker, license, lint, quality, schema, security, verdict};
+use super::{Checker, license, lint, names, quality, schema, security, verdict};
 use crate::model::{CheckId, FileRow, FileStatus, FindingRow, SENDS_DATA_RULE, SkillReport, SkillRow};
 use crate::rules::Override;
+use crate::text::redact_name;
 
 pub struct CheckedFile {
     pub row: FileRow,
@@ -61,8 +62,14 @@ impl SkillFiles<'_> {
 pub(super) type Findings = Vec<(Option<usize>, Draft)>;
 
 impl Checker {
-    /// `row` has the skill's identity and digest; the rest is filled in.
-    pub fn judge(&self, mut row: SkillRow, mut skill: SkillFiles) -> SkillReport {
+    /// `row` has the skill's identity and digest; the rest is filled in. `accept` marks the findings
+    /// that a baseline accepts.
+    pub fn judge(
+        &self,
+        mut row: SkillRow,
+        mut skill: SkillFiles,
+        accept: &dyn Fn(&mut [FindingRow]),
+    ) -> SkillReport {
         let mut findings = Findings::new();
         for (index, file) in skill.files.iter_mut().enumerate() {
             let drafts = file.report.iter_mut().flat_map(|report| std::mem::take(&mut report.drafts));
@@ -78,6 +85,7 @@ impl Checker {
         if self.policy.runs(CheckId::Security) {
             security::check_skill(self, &skill, &mut findings);
         }
+        names::check_skill(&self.rules, &row, &mut skill, &mut findings);
         findings.retain(|(_, draft)| self.policy.runs(self.rules.get(draft.rule).check()));
         findings.sort_by_key(|(file, draft)| (*file, draft.line_and_column, draft.rule));
 
@@ -95,10 +103,15 @@ impl Checker {
             row = SkillRow { name, description, version, author, tags, front_matter, ..row };
         }
         self.describe_reach(&mut row, &skill, &findings);
-        let findings = self.finding_rows(&mut row, &skill, findings);
-        let checks = verdict::settle(&self.policy, &mut row, &skill, &findings, |finding| {
-            self.rules.named(&finding.rule).is_some_and(|rule| rule.invalid)
-        });
+        let mut findings = self.finding_rows(&row, &skill, findings);
+        accept(&mut findings);
+        let is_spec_error = |finding: &FindingRow| {
+            finding.check_id == CheckId::Schema
+                && self.rules.named(&finding.rule).is_some_and(|rule| rule.invalid)
+        };
+        row.spec_errors =
+            findings.iter().filter(|finding| !finding.suppressed && is_spec_error(finding)).count() as i64;
+        let checks = verdict::settle(&self.policy, &mut row, &skill, &findings, is_spec_error);
         SkillReport {
             skill: row,
             checks,
@@ -141,21 +154,16 @@ impl Checker {
         row.sends_to = sends_to.into_iter().cloned().collect();
     }
 
-    fn finding_rows(
-        &self,
-        skill_row: &mut SkillRow,
-        skill: &SkillFiles,
-        findings: Findings,
-    ) -> Vec<FindingRow> {
+    fn finding_rows(&self, skill_row: &SkillRow, skill: &SkillFiles, findings: Findings) -> Vec<FindingRow> {
         let mut occurrences: HashMap<blake3::Hash, u32> = HashMap::default();
-        let mut listing = String::new();
+        let (mut listing, folder) = (String::new(), redact_name(skill.folder));
         let row = |(file, draft): (Option<usize>, Draft)| {
             let rule = self.rules.get(draft.rule);
             let file = file.map(|index| skill.files[index].row.file.clone());
             let (excerpt, excerpt_col) = draft.excerpt.filter(|(text, _)| !text.as_str().is_empty()).unzip();
             listing.clear();
             let evidence = excerpt.as_ref().map_or("", |excerpt| excerpt.as_str());
-            for part in [skill.folder, &rule.id, file.as_deref().unwrap_or(""), evidence] {
+            for part in [&*folder, &rule.id, file.as_deref().unwrap_or(""), evidence] {
                 listing.extend([part, "\0"]);
             }
             let fingerprint = fingerprint(&mut listing, &mut occurrences);
@@ -165,8 +173,7 @@ impl Checker {
                 Some(Override::To(severity)) => *severity,
                 _ => draft.severity,
             };
-            let suppressed = chosen == Some(&Override::Off) || self.baseline.contains(&fingerprint);
-            skill_row.spec_errors += i64::from(rule.invalid && !suppressed);
+            let suppressed = chosen == Some(&Override::Off);
             let mut message = draft.message.unwrap_or_else(|| rule.title.clone());
             if rule.deduction > 0 {
                 message = format!("{message} (-{} points)", rule.deduction);

@@ -3,13 +3,12 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::document::Document;
 use super::file::Pass;
 use super::{license, quality, schema, security};
 use crate::skill::FrontMatter;
-use crate::text::{MASK, may_label_a_secret, redact};
+use crate::text::redact_fields;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -41,8 +40,7 @@ pub(super) fn read(pass: &mut Pass) {
         .filter(|text| !is_address(text))
         .take(64)
         .collect();
-    front.fields =
-        std::mem::take(&mut front.fields).into_iter().map(|field| redact_field(field, &found)).collect();
+    redact_fields(&mut front.fields, &found);
 
     let first = |paths: &[&str]| paths.iter().find_map(|path| front.text(path));
     let mut tags = ["tags", "metadata.tags", "metadata.hermes.tags"].iter().map(|path| front.list(path));
@@ -62,40 +60,6 @@ pub(super) fn read(pass: &mut Pass) {
 /// An address in front matter is the author's own credit.
 fn is_address(text: &str) -> bool {
     text.split_once('@').is_some_and(|(_, domain)| domain.contains('.'))
-}
-
-fn redact_field((mut key, mut value): (String, Value), found: &[&str]) -> (String, Value) {
-    // Only its key may show that a value is a secret.
-    if let Value::String(text) = &value
-        && may_label_a_secret(&key)
-        && redact(&format!("{key}: {text}")).ends_with(&format!("{key}: {MASK}"))
-    {
-        value = MASK.into();
-    }
-    redact_text(&mut key, found);
-    redact_value(&mut value, found);
-    (key, value)
-}
-
-fn redact_value(value: &mut Value, found: &[&str]) {
-    match value {
-        Value::String(text) => redact_text(text, found),
-        Value::Array(items) => items.iter_mut().for_each(|item| redact_value(item, found)),
-        Value::Object(fields) => {
-            *fields = std::mem::take(fields).into_iter().map(|field| redact_field(field, found)).collect()
-        }
-        Value::Number(number) if found.contains(&number.to_string().as_str()) => *value = MASK.into(),
-        _ => {}
-    }
-}
-
-fn redact_text(text: &mut String, found: &[&str]) {
-    for secret in found {
-        *text = text.replace(secret, MASK);
-    }
-    if let std::borrow::Cow::Owned(masked) = redact(text) {
-        *text = masked;
-    }
 }
 
 /// The line that starts a top-level field, or else the file's first line.

@@ -12,6 +12,7 @@ mod kind;
 mod license;
 mod lint;
 mod manifest;
+mod names;
 mod pii;
 mod quality;
 mod schema;
@@ -21,8 +22,6 @@ mod unicode;
 mod verdict;
 
 use std::path::Path;
-
-use foldhash::HashSet;
 
 pub use file_report::FileReport;
 pub use judge::{CheckedFile, Repetition, SkillFiles};
@@ -35,8 +34,6 @@ use crate::rules::{Policy, RuleSet};
 pub struct Checker {
     pub rules: RuleSet,
     pub policy: Policy,
-    /// The fingerprints of findings that the operator has accepted.
-    pub baseline: HashSet<String>,
     licenses: license::Known,
     vendors: security::Vendors,
 }
@@ -47,7 +44,6 @@ impl Checker {
         Ok(Self {
             rules: RuleSet::load(&policy, cache_dir)?,
             policy,
-            baseline: HashSet::default(),
             licenses: license::Known::load()?,
             vendors: security::Vendors::load()?,
         })

@@ -86,7 +86,7 @@ impl Subject {
         if let Some(rewrite) = rewrite {
             write_atomically(&copy.join(&skill.file_name), rewrite.as_bytes())?;
         }
-        let reports = scanner.check_folder(&copy)?;
+        let reports = scanner.check_copy(&copy, &crate::baseline::Whereabouts::of_held(&skill.dir))?;
         let verdict = reports.first().and_then(|report| report.skill.verdict);
         let reason = match verdict {
             Some(verdict @ (Verdict::Safe | Verdict::Caution)) => {

@@ -7,7 +7,7 @@ use super::Kind;
 use super::version::{Version, path_in};
 use crate::disk::read_limited;
 use crate::model::FileStatus;
-use crate::text::{Redacted, decode, inert_lines, looks_binary, redacted_diff};
+use crate::text::{Redacted, decode, inert_lines, looks_binary, real_path, redacted_diff};
 
 const LARGEST_FILE: u64 = 1 << 20;
 const DIFF_TIME: Duration = Duration::from_secs(2);
@@ -29,7 +29,7 @@ pub fn diff(old: &Version, new: &Version, kind: Kind) -> String {
         let text = |version: &Version, side: Option<(FileStatus, _)>| match side {
             None => Some(String::new()),
             Some((FileStatus::Scanned, _)) => {
-                let bytes = read_limited(&version.copy.join(path), LARGEST_FILE).ok()?;
+                let bytes = read_limited(&real_path(&version.copy, path), LARGEST_FILE).ok()?;
                 (!looks_binary(&bytes)).then(|| decode(&bytes).into_owned())
             }
             Some(_) => None,

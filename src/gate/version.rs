@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Kind;
+use crate::baseline::Whereabouts;
 use crate::disk::{Scratch, confined_relative, copy_tree, read_limited};
 use crate::model::{AtPath, Error, Result, SkillReport};
 use crate::scan::Scanner;
@@ -53,6 +54,7 @@ pub struct Version {
     /// The skill, then those nested in it.
     pub reports: Vec<SkillReport>,
     kind: Kind,
+    original: Whereabouts,
     _scratch: Scratch,
 }
 
@@ -92,8 +94,11 @@ impl Version {
             fs::write(&copy, &text).at(&copy)?;
             (text, copy)
         };
-        let (description, reports) = (front_matter.text("description"), scanner.check_folder(&dir)?);
-        Ok(Self { text, name, description, copy, reports, kind, _scratch: scratch })
+        // A candidate is a version of the skill that it is judged against.
+        let own = || Whereabouts::of_held(&file.with_file_name("."));
+        let original = over.map_or_else(own, |over| over.original.clone());
+        let (description, reports) = (front_matter.text("description"), scanner.check_copy(&dir, &original)?);
+        Ok(Self { text, name, description, copy, reports, kind, original, _scratch: scratch })
     }
 
     pub fn body(&self) -> &str {

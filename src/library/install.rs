@@ -144,7 +144,7 @@ impl<'a> Installer<'a> {
         quarantine::copy(source, &staged)?;
         let mut entry = Entry::at(&staged)?;
         entry.path = path.into();
-        let reports = self.scanner.check_folder(&staged)?;
+        let reports = self.scanner.check_copy(&staged, &package.whereabouts(source))?;
         let verdict = reports.first().and_then(|report| report.skill.verdict);
         let refusal = Refusal::of(verdict, package.trust, self.force);
         let outcome = match refusal {

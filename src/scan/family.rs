@@ -1,19 +1,21 @@
 //! Reads and judges one outermost skill and those nested in it.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 
 use rayon::prelude::*;
 
 use super::cache::ResultCache;
 use super::entry::{FAULT, unread_file};
 use super::{ScanSettings, Source};
+use crate::baseline::{Originals, Recorded};
 use crate::checks::{CheckedFile, Checker, FileKind, Repetition, SkillFiles, inherit_from_nested};
-use crate::model::{Digest, FileStatus, Result, SkillReport, SkillRow};
+use crate::model::{Digest, FileStatus, FindingRow, Result, SkillReport, SkillRow};
 use crate::skill::{
     Contents, DigestBuilder, Entry, EntryKind, FoundSkill, Link, Mmap, portable_path, read_file,
 };
 use crate::store::Content;
-use crate::text::decode;
+use crate::text::{decode, redact_name};
 
 /// Fewer are not worth handing to another thread.
 const FILES_FOR_A_JOB: usize = 8;
@@ -27,10 +29,14 @@ pub(super) struct Reader<'a> {
     /// Where results and SKILL.md texts are kept, when there is a store.
     pub store: Option<(&'a ResultCache, &'a Content)>,
     pub find_repetitions: Option<FindRepetitions<'a>>,
+    pub accepted: Accepted<'a>,
 }
 
+/// What the baseline holds for each skill, by its source's name and its real folder.
+pub(super) type Accepted<'a> = foldhash::HashMap<(&'a str, &'a Path), Vec<&'a Recorded>>;
+
 pub(super) fn skill_id(source: &str, path: &str) -> String {
-    if path == "." { source.into() } else { [source, "/", path].concat() }
+    if path == "." { source.into() } else { [source, "/", &redact_name(path)].concat() }
 }
 
 impl Reader<'_> {
@@ -89,6 +95,12 @@ impl Reader<'_> {
         let mut report = self.judge(row, folder, skill, below, files, skill_md);
         nested.iter().for_each(|reports| inherit_from_nested(&mut report.skill, &reports[0].skill));
         source.provenance.stamp(&mut report.skill);
+        // Only now: what is known of a folder is kept under its real name.
+        for name in [&mut report.skill.path].into_iter().chain(&mut report.skill.origin) {
+            if let std::borrow::Cow::Owned(masked) = redact_name(name) {
+                *name = masked;
+            }
+        }
         Ok([report].into_iter().chain(nested.into_iter().flatten()).collect())
     }
 
@@ -101,17 +113,17 @@ impl Reader<'_> {
         files: Vec<CheckedFile>,
         skill_md: usize,
     ) -> SkillReport {
-        let text_of = |index: usize| {
-            let text = |contents: Contents| match contents {
-                Contents::Whole(bytes) => Some(decode(bytes).into_owned()),
-                Contents::Oversized { .. } => None,
-            };
-            let entry = &skill.entries[index];
-            let path = match entry.kind {
-                EntryKind::Link => Link::inspect(&skill.dir, &entry.relative).ok()?.target.inside()?,
-                _ => skill.dir.join(&entry.relative),
-            };
-            read_file(&path, Mmap::Never, &mut Vec::new(), text).ok()?
+        let text_of =
+            |index: usize| read_again(skill, &skill.entries[index], |bytes| decode(bytes).into_owned());
+        let bytes_of = |file: &str| {
+            let entry = skill.entries.iter().find(|entry| portable_path(&entry.relative) == file)?;
+            read_again(skill, entry, <[u8]>::to_vec)
+        };
+        let source = row.source.clone();
+        let accept = |findings: &mut [FindingRow]| {
+            for recorded in self.accepted.get(&(source.as_str(), skill.dir.as_path())).into_iter().flatten() {
+                recorded.accept(findings, &Originals { folder, bytes_of: &bytes_of });
+            }
         };
         let repetitions = self.find_repetitions.map_or_else(Vec::new, |find| {
             let is_reference = |index: &usize| {
@@ -145,23 +157,38 @@ impl Reader<'_> {
             text_of: &text_of,
         };
         let identity = row.clone();
-        catch_unwind(AssertUnwindSafe(|| self.checker.judge(row, skill_files))).unwrap_or_else(|_| {
-            let unread = |entry| {
-                unread_file(&identity.skill_id, entry, FileKind::SKILL_MD, FileStatus::Unreadable, FAULT)
-            };
-            let files = skill.entries.iter().map(unread).collect();
-            let nothing_read = SkillFiles {
-                folder,
-                files,
-                skill_md,
-                has_links: false,
-                nested_files: Vec::new(),
-                repetitions: Vec::new(),
-                text_of: &|_| None,
-            };
-            self.checker.judge(identity.clone(), nothing_read)
-        })
+        catch_unwind(AssertUnwindSafe(|| self.checker.judge(row, skill_files, &accept))).unwrap_or_else(
+            |_| {
+                let unread = |entry| {
+                    unread_file(&identity.skill_id, entry, FileKind::SKILL_MD, FileStatus::Unreadable, FAULT)
+                };
+                let files = skill.entries.iter().map(unread).collect();
+                let nothing_read = SkillFiles {
+                    folder,
+                    files,
+                    skill_md,
+                    has_links: false,
+                    nested_files: Vec::new(),
+                    repetitions: Vec::new(),
+                    text_of: &|_| None,
+                };
+                self.checker.judge(identity.clone(), nothing_read, &|_| {})
+            },
+        )
     }
+}
+
+/// For the few checks that need a file a second time.
+fn read_again<T>(skill: &FoundSkill, entry: &Entry, take: impl Fn(&[u8]) -> T) -> Option<T> {
+    let path = match entry.kind {
+        EntryKind::Link => Link::inspect(&skill.dir, &entry.relative).ok()?.target.inside()?,
+        _ => skill.dir.join(&entry.relative),
+    };
+    let whole = |contents: Contents| match contents {
+        Contents::Whole(bytes) => Some(take(bytes)),
+        Contents::Oversized { .. } => None,
+    };
+    read_file(&path, Mmap::Never, &mut Vec::new(), whole).ok()?
 }
 
 #[cfg(test)]
@@ -183,6 +210,7 @@ mod tests {
             settings: &ScanSettings::default(),
             store: None,
             find_repetitions: None,
+            accepted: Accepted::default(),
         };
         let report = reader.check_family(&Source::local(dir.path()), &found).unwrap().remove(0);
         assert_eq!(

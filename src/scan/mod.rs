@@ -9,7 +9,9 @@ mod shard;
 mod summary;
 mod tables;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use family::FindRepetitions;
 pub use pipeline::{publish_run, reports_of};
@@ -17,9 +19,11 @@ pub use shard::Shard;
 pub use summary::{ScanSummary, Tally};
 pub use tables::RunTables;
 
+use crate::baseline::{Baseline, Whereabouts};
 use crate::checks::Checker;
-use crate::model::{Error, Provenance, Result, Silent, SkillReport};
+use crate::model::{Error, Provenance, Result, Silent, SkillReport, SourceKind};
 use crate::skill::{Excludes, Mmap};
+use crate::text::{real_path, redact_name};
 
 /// A named folder of skills.
 #[derive(Debug, Clone)]
@@ -32,7 +36,7 @@ pub struct Source {
 impl Source {
     /// A folder read where it lies, named after itself.
     pub fn local(root: &Path) -> Self {
-        let name = folder_name(root);
+        let name = redact_name(&folder_name(root)).into_owned();
         Self { provenance: Provenance::local(&name), name, root: root.into() }
     }
 }
@@ -57,6 +61,31 @@ pub struct ScanSettings {
     pub fresh: bool,
     /// The real path of a store to keep out of, for commands that do not open it.
     pub store_in_use: Option<PathBuf>,
+    pub baseline: Arc<Baseline>,
+    /// The folders that mirrored sources are copied from, by name.
+    pub mirrored_folders: BTreeMap<String, PathBuf>,
+}
+
+impl ScanSettings {
+    /// How the skill at `path` in `source` was reached.
+    pub fn whereabouts(&self, source: &Source, path: &str) -> Whereabouts {
+        let row = &source.provenance.source;
+        let is_mirrored = row.synced_at.is_some() || row.error.is_some();
+        let root = match row.kind {
+            SourceKind::Folder if is_mirrored => self.mirrored_folders.get(&source.name).cloned(),
+            SourceKind::Folder if source.root.is_file() => Some(source.root.with_file_name(".")),
+            SourceKind::Folder => Some(source.root.clone()),
+            _ => None,
+        };
+        let is_named = is_mirrored || source.name != redact_name(&folder_name(&source.root));
+        Whereabouts {
+            id: family::skill_id(&source.name, path),
+            folder: root.map(|root| real_path(&root, path)),
+            origin: row.origin.clone().filter(|_| !is_named),
+            is_named,
+            may_be_copy: false,
+        }
+    }
 }
 
 /// The checks and how to read for them. Every command that judges a skill goes through one.
@@ -69,8 +98,25 @@ impl Scanner {
     /// The skill at `dir`, then those nested in it. The operator's excludes do not apply: whoever
     /// asks is about to use every file.
     pub fn check_folder(&self, dir: &Path) -> Result<Vec<SkillReport>> {
-        let settings = ScanSettings { mmap: Mmap::Never, ..ScanSettings::default() };
-        let reports = pipeline::reports_with(&self.checker, &settings, &Source::local(dir), None, &Silent)?.0;
+        self.check_copy(dir, &Whereabouts::of_held(dir))
+    }
+
+    /// As [`Self::check_folder`], for a copy of `original`: a baseline knows it by that.
+    pub fn check_copy(&self, dir: &Path, original: &Whereabouts) -> Result<Vec<SkillReport>> {
+        let settings = ScanSettings {
+            mmap: Mmap::Never,
+            baseline: self.settings.baseline.clone(),
+            ..ScanSettings::default()
+        };
+        let locate = |_: &Source, path: &str| Whereabouts {
+            id: family::skill_id(&original.id, path),
+            folder: original.folder.as_ref().map(|folder| folder.join(path)),
+            ..original.clone()
+        };
+        let reports =
+            pipeline::reports_with(&self.checker, &settings, &[&Source::local(dir)], &locate, None, &Silent)?
+                .remove(0)
+                .0;
         match reports.first() {
             Some(first) if first.skill.path == "." => Ok(reports),
             _ => Err(Error::usage(format!("{}: no SKILL.md in this folder", dir.display()))),

@@ -8,8 +8,9 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::cache::ResultCache;
-use super::family::{FindRepetitions, Reader, skill_id};
+use super::family::{Accepted, FindRepetitions, Reader, skill_id};
 use super::{RunTables, ScanSettings, ScanSummary, Scanner, Source, Tally};
+use crate::baseline::Whereabouts;
 use crate::checks::Checker;
 use crate::model::{Digest, Error, Observer, Result, RunRow, SkillReport, SourceKind, SourceRow};
 use crate::rules::RuleSet;
@@ -49,7 +50,10 @@ pub fn publish_run(
     let rules_digest = RuleSet::digest(&checker.policy);
     let (cache, content) =
         (ResultCache::open(&store.cache_dir(), rules_digest, settings.fresh)?, store.content()?);
-    let reader = Reader { checker, settings, store: Some((&cache, &content)), find_repetitions: None };
+    let locate = |source: &Source, path: &str| settings.whereabouts(source, path);
+    let accepted = accepted(settings, &sources, &found, &locate, observer);
+    let reader =
+        Reader { checker, settings, store: Some((&cache, &content)), find_repetitions: None, accepted };
     let staged = store.stage_run()?;
     let mut tables = RunTables::create(&staged)?;
     let fail_on = checker.policy.fail_on.clone().unwrap_or_default();
@@ -104,29 +108,61 @@ pub fn publish_run(
     })
 }
 
-/// The same checks with no store. Also gives the number of folders that could not be listed.
+/// The same checks with no store: each source's reports, and how many of its folders could not be listed.
 pub fn reports_of(
-    scanner: &Scanner,
-    source: &Source,
+    Scanner { checker, settings }: &Scanner,
+    sources: &[&Source],
     find_repetitions: Option<FindRepetitions>,
     observer: &dyn Observer,
-) -> Result<(Vec<SkillReport>, usize)> {
-    reports_with(&scanner.checker, &scanner.settings, source, find_repetitions, observer)
+) -> Result<Vec<(Vec<SkillReport>, usize)>> {
+    let locate = |source: &Source, path: &str| settings.whereabouts(source, path);
+    reports_with(checker, settings, sources, &locate, find_repetitions, observer)
 }
+
+/// Given a skill's source and its path in it.
+type Locate<'a> = &'a dyn Fn(&Source, &str) -> Whereabouts;
 
 pub(super) fn reports_with(
     checker: &Checker,
     settings: &ScanSettings,
-    source: &Source,
+    sources: &[&Source],
+    locate: Locate,
     find_repetitions: Option<FindRepetitions>,
     observer: &dyn Observer,
-) -> Result<(Vec<SkillReport>, usize)> {
-    let discovery = discover(source, settings.store_in_use.as_deref(), observer)?;
-    let families: Vec<_> = families_of(&discovery).map(|family| (source, family)).collect();
-    Ok((
-        check_all(&Reader { checker, settings, store: None, find_repetitions }, &families)?,
-        discovery.unlisted.len(),
-    ))
+) -> Result<Vec<(Vec<SkillReport>, usize)>> {
+    let discover = |source: &&Source| discover(source, settings.store_in_use.as_deref(), observer);
+    let found = sources.iter().map(discover).collect::<Result<Vec<_>>>()?;
+    let accepted = accepted(settings, sources, &found, locate, observer);
+    let reader = Reader { checker, settings, store: None, find_repetitions, accepted };
+    let check = |(source, discovery): (&&Source, &Discovery)| {
+        let families: Vec<_> = families_of(discovery).map(|family| (*source, family)).collect();
+        Ok((check_all(&reader, &families)?, discovery.unlisted.len()))
+    };
+    sources.iter().zip(&found).map(check).collect()
+}
+
+/// Settled over every skill of every source and shard, so that no namesake takes another's entries.
+fn accepted<'a>(
+    settings: &'a ScanSettings,
+    sources: &[&'a Source],
+    found: &'a [Discovery],
+    locate: Locate,
+    observer: &dyn Observer,
+) -> Accepted<'a> {
+    if settings.baseline.is_empty() {
+        return Accepted::default();
+    }
+    let in_source =
+        |(source, discovery): (&&'a Source, &'a Discovery)| std::iter::repeat(*source).zip(&discovery.skills);
+    let skills: Vec<_> = sources.iter().zip(found).flat_map(in_source).collect();
+    let places: Vec<_> = skills.iter().map(|(source, skill)| locate(source, &skill.path)).collect();
+    let key = |index: usize| (skills[index].0.name.as_str(), skills[index].1.dir.as_path());
+    settings
+        .baseline
+        .bind(&places, observer)
+        .into_iter()
+        .map(|(index, recorded)| (key(index), recorded))
+        .collect()
 }
 
 fn check_all(reader: &Reader, families: &[(&Source, &[FoundSkill])]) -> Result<Vec<SkillReport>> {
@@ -202,9 +238,7 @@ fn listing_digest(sources: &[&Source], found: &[Discovery]) -> String {
 
 /// What shapes a run's rows besides the skills and the rule data. It holds no path and no pattern.
 fn settings_json(Scanner { checker, settings }: &Scanner, listing: Option<String>) -> String {
-    let mut accepted: Vec<&String> = checker.baseline.iter().collect();
-    accepted.sort();
-    let policy = serde_json::to_vec(&(&checker.policy, accepted)).unwrap_or_default();
+    let policy = serde_json::to_vec(&(&checker.policy, settings.baseline.listing())).unwrap_or_default();
     let excludes: Vec<_> = settings.excludes.globs.iter().map(|glob| crate::text::redact(glob)).collect();
     serde_json::json!({
         "checks": checker.policy.checks,

@@ -15,6 +15,8 @@ pub use decode::{Decoded, decode, decode_surely, looks_binary};
 pub use diff::redacted_diff;
 pub use inert::{inert_json, inert_line, inert_lines, is_invisible, shorten};
 pub use lines::{Locator, line_around};
-pub use redact::{MASK, Redacted, looks_random, mask, may_label_a_secret, redact, redact_paths_and_logins};
+pub use redact::{
+    Redacted, looks_random, mask, real_path, redact, redact_fields, redact_name, redact_paths_and_logins,
+};
 pub use runs::long_runs;
 pub use tokens::estimate_tokens;

@@ -8,6 +8,7 @@ mod evidence;
 mod hardening;
 mod history;
 mod layers;
+mod leaks;
 mod registry;
 mod support;
 mod trials;

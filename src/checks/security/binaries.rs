@@ -80,6 +80,7 @@ fn check_member(
     if climbs_out(&member.name) || (member.is_link && member.bytes.starts_with(b"/")) {
         inner.drafts.push(Draft::new(rules, "security/archive-escape"));
     }
+    inner.drafts.extend(crate::checks::names::check_member(rules, &member.name));
     if kind.role == Role::Bytecode {
         inner.drafts.push(Draft::new(rules, "security/bytecode-without-source"));
     }

@@ -1,6 +1,5 @@
 //! Commands that check skills: `scan`, `validate` and `rules`.
 
-mod baseline;
 mod rules;
 mod scan;
 mod settings;

@@ -5,8 +5,8 @@ use std::num::NonZeroUsize;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::baseline;
 use super::settings::{CheckArgs, gate_status, scanner};
+use crate::baseline;
 use crate::cli::{Context, Reply, duplicates, registry};
 use crate::model::{Error, FindingRow, Observer, Result, SourceKind};
 use crate::report::validation::scan_summary;
@@ -67,7 +67,13 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
         registry::prune(context, &store, keep)?;
     }
     if let Some(path) = &args.checks.write_baseline {
-        let count = baseline::write(path, summary.run.read::<FindingRow>()?.iter())?;
+        let findings = summary.run.read::<FindingRow>()?;
+        let skills = findings.chunk_by(|a, b| a.skill_id == b.skill_id).filter_map(|rows| {
+            let (name, skill) = rows[0].skill_id.split_once('/').unwrap_or((&rows[0].skill_id, "."));
+            let source = inputs.sources.iter().find(|source| source.name == name)?;
+            Some((scanner.settings.whereabouts(source, skill), rows))
+        });
+        let count = baseline::write(path, skills)?;
         context.console.note(&format!("recorded {count} findings in {}", path.display()));
     }
     let status = gate_status(&summary.totals, scanner.checker.policy.fail_on.is_some());
@@ -111,15 +117,14 @@ impl Inputs {
             let mut source = match fetched.kind {
                 SourceKind::Folder => Source::local(path.as_ref()),
                 _ => Source {
-                    name: fetched.name.clone(),
+                    name: crate::text::redact_name(&fetched.name).into_owned(),
                     root: fetched.root.clone(),
                     provenance: fetched.provenance(),
                 },
             };
             all_fetched.push(fetched);
-            if let Some(name) = name {
-                (source.name, source.provenance.source.source) = (name.into(), name.into());
-            }
+            source.name = name.map_or(source.name, str::to_owned);
+            source.provenance.source.source = source.name.clone();
             sources.push(source);
         }
         Ok(Self { sources, _fetched: all_fetched })

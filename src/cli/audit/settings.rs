@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::baseline;
+use crate::baseline::Baseline;
 use crate::checks::Checker;
 use crate::cli::{Context, Status};
 use crate::model::{CheckId, Condition, Error, FailOn, Result, Totals};
@@ -66,18 +66,19 @@ impl CheckArgs {
         }
         let accepted =
             self.baseline.clone().or_else(|| policy.baseline.as_deref().map(|path| config.resolve(path)));
-        let settings = ScanSettings {
+        let mut settings = ScanSettings {
             excludes: Excludes::new(
                 if self.exclude.is_empty() { &config.scan.exclude } else { &self.exclude }.clone(),
             )?,
             mmap: self.mmap.unwrap_or(config.scan.mmap),
             store_in_use: context.open_store().ok().and_then(|store| store.root().canonicalize().ok()),
+            mirrored_folders: config.sources.iter().filter_map(|source| source.folder(context)).collect(),
             ..ScanSettings::default()
         };
-        let mut checker = Checker::new(policy, context.user_cache_dir.as_deref())?;
+        let checker = Checker::new(policy, context.user_cache_dir.as_deref())?;
         // The file that is about to be written need not exist yet.
         if let Some(path) = accepted.filter(|path| self.write_baseline.is_none() || path.exists()) {
-            checker.baseline = baseline::read(&path)?;
+            settings.baseline = Baseline::read(&path)?.into();
         }
         exit_on_truncated_mapping(Status::Unfinished.code());
         Ok(Scanner { checker, settings })

@@ -3,9 +3,9 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::baseline;
 use super::scan::{Inputs, split_name};
 use super::settings::{CheckArgs, gate_status};
+use crate::baseline::{self, Whereabouts};
 use crate::checks::Repetition;
 use crate::cli::reply::json_object;
 use crate::cli::{Context, Reply, Status};
@@ -66,10 +66,11 @@ fn report_kind(name: &str) -> Result<ReportKind, String> {
 pub fn run(args: Args, context: &Context) -> Result<Reply> {
     let scanner = args.checks.scanner(context)?;
     let fail_on = scanner.checker.policy.fail_on.clone().unwrap_or_else(FailOn::for_validation);
-    let mut validation = validate(&args, context, &scanner, fail_on)?;
+    let (mut validation, places) = validate(&args, context, &scanner, fail_on)?;
     let mut status = gate_status(&validation.totals, true);
     if let Some(path) = &args.checks.write_baseline {
-        let count = baseline::write(path, validation.skills.iter().flat_map(|skill| &skill.report.findings))?;
+        let findings = validation.skills.iter().map(|skill| skill.report.findings.as_slice());
+        let count = baseline::write(path, places.into_iter().zip(findings))?;
         context
             .console
             .note(&format!("recorded {count} findings in {}; pass it with --baseline", path.display()));
@@ -86,7 +87,13 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
     })
 }
 
-fn validate(args: &Args, context: &Context, scanner: &Scanner, fail_on: FailOn) -> Result<Validation> {
+/// Also gives how each skill was reached.
+fn validate(
+    args: &Args,
+    context: &Context,
+    scanner: &Scanner,
+    fail_on: FailOn,
+) -> Result<(Validation, Vec<Whereabouts>)> {
     let wants_repetitions = !args.no_dedup && scanner.checker.policy.runs(CheckId::Quality);
     let embedder = wants_repetitions.then(|| crate::cli::duplicates::installed_embedder(context)).flatten();
     let find = |pages: &[(String, String)]| {
@@ -102,16 +109,21 @@ fn validate(args: &Args, context: &Context, scanner: &Scanner, fail_on: FailOn) 
         crate::dedupe::repetitions(&pages, embedder.as_ref()).into_iter().map(describe).collect()
     };
     let find: Option<FindRepetitions> = wants_repetitions.then_some(&find);
-    let (mut skills, mut tally) = (Vec::new(), Tally::default());
-    let mut seen = foldhash::HashSet::default();
-    for (argument, source) in args.paths.iter().zip(&Inputs::open(context, &args.paths)?.sources) {
-        if !seen.insert(source.root.canonicalize().at_input(&source.root)?) {
-            continue;
+    let (mut skills, mut places, mut tally) = (Vec::new(), Vec::new(), Tally::default());
+    let (inputs, mut seen) = (Inputs::open(context, &args.paths)?, foldhash::HashSet::default());
+    let (mut arguments, mut sources) = (Vec::new(), Vec::new());
+    for (argument, source) in args.paths.iter().zip(&inputs.sources) {
+        if seen.insert(source.root.canonicalize().at_input(&source.root)?) {
+            arguments.push(argument);
+            sources.push(source);
         }
-        let (reports, unlisted) = reports_of(scanner, source, find, context.console)?;
+    }
+    let checked = reports_of(scanner, &sources, find, context.console)?;
+    for ((argument, source), (reports, unlisted)) in arguments.into_iter().zip(sources).zip(checked) {
         tally.add_unlisted(unlisted);
         for report in reports {
             tally.add(&report, &fail_on);
+            places.push(scanner.settings.whereabouts(source, &report.skill.path));
             skills.push(Validated {
                 folder: shown_folder(split_name(argument).1.as_ref(), source, &report.skill.path),
                 report,
@@ -119,7 +131,7 @@ fn validate(args: &Args, context: &Context, scanner: &Scanner, fail_on: FailOn) 
         }
     }
     let rules = scanner.checker.rules.rows(&scanner.checker.policy);
-    Ok(Validation { passed: false, fail_on, totals: tally.finish(), skills, rules })
+    Ok((Validation { passed: false, fail_on, totals: tally.finish(), skills, rules }, places))
 }
 
 /// A skill's folder from the current one, as an editor or a code host needs it. A path from
@@ -128,9 +140,12 @@ fn shown_folder(typed: &Path, source: &Source, skill_path: &str) -> String {
     let typed = if typed.is_file() && source.root == typed { typed.parent().unwrap_or(typed) } else { typed };
     let here = std::env::current_dir().unwrap_or_default();
     let base = typed.strip_prefix(&here).unwrap_or(typed);
-    let base =
-        if base.is_absolute() || !source.root.starts_with(typed) { Path::new(&source.name) } else { base };
-    let tidy: PathBuf = base.join(skill_path).components().filter(|part| part.as_os_str() != ".").collect();
+    let base = match base.is_absolute() || !source.root.starts_with(typed) {
+        true => source.name.clone(),
+        false => crate::text::redact_name(&crate::skill::portable_path(base)).into_owned(),
+    };
+    let tidy: PathBuf =
+        Path::new(&base).join(skill_path).components().filter(|part| part.as_os_str() != ".").collect();
     crate::text::redact_paths_and_logins(&crate::skill::portable_path(&tidy)).into_owned()
 }
 

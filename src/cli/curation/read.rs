@@ -9,7 +9,7 @@ use crate::cli::{Context, Reply, Status};
 use crate::library::{Agent, Library, Stage};
 use crate::model::{Error, Observer, Result};
 use crate::report::style::{BOLD, Cell, DIM, columns, counted, thousands};
-use crate::text::{inert_line, inert_lines, redact, shorten};
+use crate::text::{inert_line, inert_lines, redact, redact_name, shorten};
 
 const DESCRIPTION_CHARACTERS: usize = 90;
 
@@ -85,7 +85,7 @@ pub fn listed(libraries: &[Library], agent: &Agent, context: &Context) -> Result
                     .inspect_err(|error| context.console.warn(&error.to_string()))
                     .ok(),
                 hidden: agent.hides(&entry),
-                path: entry.path,
+                path: redact_name(&entry.path).into_owned(),
             };
             skills.push(Within::new(library, skill, context));
         }

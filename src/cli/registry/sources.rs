@@ -62,6 +62,11 @@ pub(super) fn settings(context: &Context) -> Settings {
 }
 
 impl SourceConfig {
+    /// Its name and its `path`, if it has one.
+    pub fn folder(&self, context: &Context) -> Option<(String, PathBuf)> {
+        Some((self.name.clone(), context.config.resolve(self.path.as_ref()?)))
+    }
+
     fn location(&self, context: &Context) -> Result<Location> {
         let kind = match (self.kind, &self.path, &self.url) {
             (_, Some(_), Some(_)) => return Err(Error::usage("give `path` or `url`, not both")),

@@ -36,7 +36,7 @@ impl Sample {
     /// Writes the skill `demo` inside `folder`.
     pub fn write(&self, workspace: &Workspace, folder: &str) {
         for (name, text) in self.files() {
-            let path = format!("{folder}/demo/{name}");
+            let path = format!("{folder}/demo/{}", String::from_utf8(expand(&name)).unwrap());
             match text.strip_prefix("{link:").and_then(|rest| rest.strip_suffix('}')) {
                 Some(target) => std::os::unix::fs::symlink(target, workspace.path(&path)).unwrap(),
                 None => _ = workspace.write(&path, expand(&text)),

@@ -1,7 +1,8 @@
 //! `scan`, `validate` and `rules`.
 
 mod bad_input;
-mod fixtures;
+mod baselines;
+pub mod fixtures;
 mod gate;
 mod incremental;
 mod policy;
