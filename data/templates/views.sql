@@ -15,6 +15,10 @@ CREATE OR REPLACE VIEW dedupe AS FROM 'dedupe/dedupe.parquet';
 CREATE OR REPLACE VIEW duplicates AS FROM 'dedupe/duplicates.parquet';
 CREATE OR REPLACE VIEW clusters AS FROM 'dedupe/clusters.parquet';
 CREATE OR REPLACE VIEW scores AS FROM 'lift/scores.parquet';
+-- Each observation once. A table from before `standing` gains it at the next `catalog lift`.
+CREATE OR REPLACE VIEW counted_scores AS
+FROM (FROM scores UNION ALL BY NAME SELECT NULL::VARCHAR AS standing WHERE false)
+WHERE coalesce(standing, 'counted') = 'counted';
 CREATE OR REPLACE VIEW lift AS FROM 'lift/lift.parquet';
 
 -- Every run that is kept. A column that an older run lacks is null.
@@ -40,7 +44,7 @@ WITH copies AS (
            max(skill_id) FILTER (canonical) OVER (PARTITION BY cluster_id) AS canonical_id
     FROM clusters WHERE level = 'copy'
 ), measured AS (
-    SELECT skill_id, skill_digest, with_skill - baseline AS lift FROM scores WHERE with_skill - baseline IS NOT NULL
+    SELECT skill_id, skill_digest, with_skill - baseline AS lift FROM counted_scores WHERE with_skill - baseline IS NOT NULL
 ), by_digest AS (
     SELECT skill_digest, avg(lift) AS lift FROM measured GROUP BY ALL
 ), by_id AS (

@@ -46,6 +46,14 @@ impl Linker {
         !self.skills.is_empty() && self.by_name.contains_key(&name.to_lowercase())
     }
 
+    /// The digest of the skill with this id. If there is none, those of the skills of this name.
+    pub fn digests(&self, skill_id: Option<&str>, name: &str) -> Vec<&str> {
+        let named = |name: &str| self.by_name.get(&name.to_lowercase()).into_iter().flatten();
+        let by_id = skill_id.and_then(|id| named(id).find(|at| self.skills[**at].skill_id == id));
+        let fitting = by_id.map_or_else(|| named(name).collect(), |at| vec![at]);
+        fitting.into_iter().map(|at| self.skills[*at].digest.as_str()).collect()
+    }
+
     /// Gives the row a `skill_id` if it has none and only one skill fits. Says whether it did.
     pub fn link(&self, row: &mut ScoreRow) -> bool {
         if row.skill_id.is_some() || self.skills.is_empty() {

@@ -1,10 +1,16 @@
 //! Does a skill help? Scores in, and lift with honest intervals out.
 
+mod columns;
+mod holdings;
 mod import;
+mod kept_grouping;
 mod link;
+mod merge;
 mod parquet_file;
+mod places;
 mod scores_file;
 mod settings;
+mod standing;
 mod stats;
 mod stored;
 mod weighing;
@@ -15,7 +21,7 @@ pub use import::{ImportSettings, ImportTotals, Input, read_scores};
 pub use scores_file::{SCORES_FILE, write_scores_file};
 pub use settings::{ClusterBy, GroupBy, Method, Settings};
 pub use stats::summarise_rows;
-pub use stored::{LiftJob, LiftSummary, lift_of_skill, stored_scores, summarise_store, update_store};
+pub use stored::{Asker, LiftJob, LiftSummary, lift_of_skill, stored_scores, summarise_store, update_store};
 pub use weighing::{Weighing, lift_shown, weigh};
 
 /// The dimension of scores that name none.

@@ -19,6 +19,8 @@ labels! {
         Component = "component",
         Agent = "agent",
         Model = "model",
+        /// Each version of each skill, and not only the one that speaks for it.
+        Version = "version",
         /// Always grouped by; naming it changes nothing.
         Dimension = "dimension",
     }
@@ -32,7 +34,8 @@ labels! {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct Settings {
     pub cluster: ClusterBy,
     pub by: Vec<GroupBy>,
@@ -71,7 +74,7 @@ impl Settings {
     }
 
     pub fn groups_by(&self, field: GroupBy) -> bool {
-        self.by.contains(&field)
+        self.by.contains(&field) || (field == GroupBy::Skill && self.by.contains(&GroupBy::Version))
     }
 
     /// Refuses values out of range. A confidence may be given as a percentage.

@@ -56,7 +56,8 @@ pub fn weigh(scores: &[ScoreRow], dimensions: &[String], settings: &Settings) ->
     let names = choices.into_iter().find(|names| !names.is_empty()).unwrap_or_default();
 
     // One skill under two names is still one skill, so that its cases are the clusters.
-    let as_one = |row: &ScoreRow| ScoreRow { skill: String::new(), skill_id: None, ..row.clone() };
+    let as_one =
+        |row: &ScoreRow| ScoreRow { skill: String::new(), skill_id: None, skill_digest: None, ..row.clone() };
     let mut scores: Vec<ScoreRow> = scores.iter().map(as_one).collect();
     let dimensions = summarise_rows(&scores, settings)?;
     scores.retain(|row| names.contains(&row.dimension.as_str()));

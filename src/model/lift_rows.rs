@@ -26,6 +26,28 @@ labels! {
     }
 }
 
+labels! {
+    /// Whether a stored score counts.
+    pub enum Standing {
+        Counted = "counted",
+        /// Another file holds the same observation, and it is counted there.
+        Repeat = "repeat",
+        /// Its file has since said otherwise.
+        Superseded = "superseded",
+    }
+}
+
+labels! {
+    /// Which version of a skill some scores are of.
+    pub enum Version {
+        /// The one in the latest run.
+        Current = "current",
+        /// No scores are of the current one, and these are the newest.
+        LatestEvaluated = "latest_evaluated",
+        Other = "other",
+    }
+}
+
 impl Decision {
     /// `no clear effect`.
     pub fn in_words(self) -> String {
@@ -58,6 +80,8 @@ row! {
         with_skill_seconds: Option<f64>,
         evaluated_at: Option<Timestamp>,
         origin: Option<String>,
+        /// Null until the row is in a store.
+        standing: Option<Standing>,
     }
 }
 
@@ -92,7 +116,7 @@ row! {
         p_value: Option<f64>,
         /// The p-value adjusted for the false-discovery rate among this dimension's groups.
         q_value: Option<f64>,
-        /// Whether the effect stands once the false-discovery rate is controlled.
+        /// Whether `q_value` is low enough for `decision` to claim an effect.
         discovery: Option<bool>,
         shrunk_lift: Option<f64>,
         /// By `shrunk_lift` within the dimension, from 1.
@@ -107,5 +131,8 @@ row! {
         seconds_change: Option<f64>,
         /// How many more cases would probably settle the decision.
         more_cases: Option<i64>,
+        /// The version that the row is about, if it is about one skill and the scores name one.
+        skill_digest: Option<String>,
+        version: Option<Version>,
     }
 }

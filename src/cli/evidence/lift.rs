@@ -7,7 +7,7 @@ use crate::cli::audit::split_name;
 use crate::cli::{Context, Reply, Status};
 use crate::disk::write_output;
 use crate::lift::{
-    ClusterBy, GroupBy, ImportSettings, Input, LiftJob, LiftSummary, Method, Settings, update_store,
+    Asker, ClusterBy, GroupBy, ImportSettings, Input, LiftJob, LiftSummary, Method, Settings, update_store,
 };
 use crate::model::{Error, Observer, Result};
 use crate::report::lift::{forest_svg_file, lift_text, rows_to_show};
@@ -19,7 +19,8 @@ Examples:
   catalog lift benchmarks.json                   one pooled row for each dimension
   catalog lift registry/ --cluster component     find every result under a folder
   catalog lift scores.csv --scale 1 --by skill   a decision for each skill, ranked
-  catalog lift --by agent --plot lift.svg        regroup what the store holds";
+  catalog lift --by agent --plot lift.svg        regroup what the store holds
+  catalog lift --by version                      older versions of each skill too";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -28,7 +29,7 @@ pub struct Args {
     /// JSON Lines or Parquet table, or a folder to search [default: the scores in the store]
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// Give a row for each skill, component, agent or model
+    /// Give a row for each skill, version, component, agent or model
     #[arg(long, value_delimiter = ',', value_name = "LIST")]
     by: Vec<GroupBy>,
     /// What is independent: skill, component or case. For one skill, always its cases [default: skill]
@@ -55,7 +56,7 @@ pub struct Args {
     /// The full score in a table: 1, 100 or another. Needed when no score is above 1
     #[arg(long, value_name = "FULL", value_parser = parse_scale)]
     scale: Option<f64>,
-    /// Drop the scores that an earlier table of the same name put in the store
+    /// Delete all that these same files put in the store before
     #[arg(long, requires = "inputs")]
     replace: bool,
     /// Write the forest plot as SVG
@@ -67,7 +68,7 @@ pub struct Args {
 }
 
 /// The `[lift]` section of `catalog.toml`.
-#[derive(Default, serde::Deserialize)]
+#[derive(Default, PartialEq, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct LiftConfig {
     cluster: Option<ClusterBy>,
@@ -108,10 +109,13 @@ impl Args {
         self.inputs.iter().map(|typed| input(typed).path).filter(|path| path.is_dir()).collect()
     }
 
-    fn settings(&self, context: &Context) -> Result<Settings> {
+    fn flags(&self) -> LiftConfig {
         let Self { cluster, confidence, method, seed, resamples, pass_k, pass_threshold, .. } = *self;
-        let flags = LiftConfig { cluster, confidence, method, seed, resamples, pass_k, pass_threshold };
-        flags
+        LiftConfig { cluster, confidence, method, seed, resamples, pass_k, pass_threshold }
+    }
+
+    fn settings(&self, context: &Context) -> Result<Settings> {
+        self.flags()
             .over(context.config.lift.over(Settings { by: self.by.clone(), ..Settings::default() }))
             .checked()
     }
@@ -139,7 +143,8 @@ pub fn run(args: &Args, context: &Context) -> Result<Reply> {
         return Err(Error::usage(format!("{}: no such file or folder", absent.path.display())));
     }
     let import = ImportSettings { scale: args.scale, replace: args.replace, allow_empty: false };
-    let job = LiftJob { inputs: &inputs, import, groupings: &groupings, reports_inputs_only: true };
+    let asker = Asker::Analyst { has_chosen: !args.by.is_empty() || args.flags() != LiftConfig::default() };
+    let job = LiftJob { inputs: &inputs, import, groupings: &groupings, asker };
     let summary = update_store(&context.write_store()?, &job, context.console)?;
     if summary.rows == 0 {
         return Err(no_scores());
@@ -157,7 +162,7 @@ pub fn lift_settings(context: &Context) -> Result<Settings> {
     context.config.lift.over(Settings::default()).checked()
 }
 
-/// The night's lift: imports what the roots hold, if anything, and summarises the whole store
+/// The night's lift: imports what has changed under the roots, and summarises the whole store
 /// both pooled and by skill. Each root comes with the name of its source.
 pub fn lift_stage(
     context: &Context,
@@ -169,7 +174,7 @@ pub fn lift_stage(
     let inputs: Vec<Input> =
         roots.iter().map(|(name, root)| Input { name: Some(name.clone()), path: root.clone() }).collect();
     let import = ImportSettings { allow_empty: true, ..ImportSettings::default() };
-    let job = LiftJob { inputs: &inputs, import, groupings: &groupings, reports_inputs_only: false };
+    let job = LiftJob { inputs: &inputs, import, groupings: &groupings, asker: Asker::Night };
     update_store(store, &job, context.console)
 }
 
@@ -178,6 +183,7 @@ fn text(summary: &LiftSummary, args: &Args) -> String {
     let mut out = format!("{BOLD}Lift in points: {skills}, {rows}{BOLD:#}\n\n");
     out += &lift_text(&summary.lift, args.all);
     let import = &summary.import;
+    let covered = summary.rows + summary.uncounted_rows + summary.other_version_rows + import.superseded_rows;
     for (count, noun, fact) in [
         (summary.unpaired_rows, "unpaired row", "left out: the case has no score in one arm"),
         (
@@ -186,15 +192,26 @@ fn text(summary: &LiftSummary, args: &Args) -> String {
             "with a failed or missing trial; the case's other attempts count",
         ),
         (import.duplicate_rows, "row", "found in two places and counted once"),
+        (
+            import.superseded_rows,
+            "earlier row",
+            "superseded by this import; kept in the store, but not counted",
+        ),
+        (summary.uncounted_rows, "row", "not counted: repeated in another file, or superseded"),
+        (summary.other_version_rows, "row", "of other versions left out; --by version shows them"),
         (import.skipped_sources, "file", "could not be read"),
         (summary.linked_skills, "skill", "linked to scanned ones by skill_id"),
-        (summary.stored_rows - summary.rows, "other row", "in the store; `catalog lift` alone covers all"),
+        (
+            summary.stored_rows.saturating_sub(covered),
+            "other row",
+            "in the store; `catalog lift` alone covers all",
+        ),
     ] {
         if count > 0 {
             let _ = writeln!(out, "{} {fact}.", counted(count, noun));
         }
     }
-    if summary.skills > 1 && !args.by.contains(&GroupBy::Skill) {
+    if summary.skills > 1 && summary.lift.iter().all(|row| row.skill.is_none()) {
         let _ = writeln!(
             out,
             "{DIM}--by skill decides and ranks each of the {}.{DIM:#}",

@@ -14,12 +14,14 @@ use super::text_file::read_text;
 use crate::lift::OVERALL;
 use crate::model::{AtPath, Result, ScoreRow};
 
-/// `95% (+48%)`, `65% → 97% (+33 points)`, or a score alone.
+/// `95% (+48%)`, `65% → 97% (+33 points)`, or a score alone. Words may follow, without a score
+/// of their own, as they do to say why there is no lift.
 static FIGURES: LazyLock<Regex> = LazyLock::new(|| {
     let number = r"[0-9]+(?:[.,][0-9]+)?";
     let before = format!(r"(?:(?<before>{number})\s*%\s*(?:→|->)\s*)?");
     let lift = format!(r"(?:\s*\(\s*(?<sign>[-+±−–]?)\s*(?<lift>{number})\s*(?:%|(?i:points?|pp))?\s*\))?");
-    Regex::new(&format!(r"^{before}(?<score>{number})\s*%{lift}$")).expect("a fixed pattern")
+    let remark = r"(?:\s*[-—–(;,:]\s*\p{L}[^%→]*)?";
+    Regex::new(&format!(r"^{before}(?<score>{number})\s*%{lift}{remark}$")).expect("a fixed pattern")
 });
 
 /// ``Claude Code (`model`)``.

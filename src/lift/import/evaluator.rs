@@ -14,6 +14,7 @@ use super::reports::Evaluation;
 use super::trial::{
     Scores, Trial, dimension_scores, is_standard_metric, pair_trials, seconds_taken, tokens_used,
 };
+use crate::lift::places::{Stamp, stamp_at};
 use crate::lift::{OVERALL, rounded};
 use crate::model::{AtPath, Observer, Result, ScoreRow};
 
@@ -53,6 +54,17 @@ pub fn read(found: &Found, observer: &dyn Observer) -> Result<Option<Evaluation>
     };
     let rows = pair_trials(&labels, &Vec::from_iter(&baseline), &Vec::from_iter(&with_skill));
     Ok((!rows.is_empty()).then_some(rows))
+}
+
+/// Changes when a trial is added or any file that gives scores is written.
+pub fn stamp(agent_dir: &Path) -> Stamp {
+    let trials =
+        ARMS.iter().flat_map(|arm| fs::read_dir(agent_dir.join(arm).join(TRIALS))).flatten().flatten();
+    let files = trials.flat_map(|trial| [trial.path(), trial.path().join("reward.json")]);
+    files
+        .chain([agent_dir.with_file_name(RESULT_FILE)])
+        .filter_map(|path| stamp_at(&path))
+        .fold(0, u64::wrapping_add)
 }
 
 /// A trial's name before `__`, without `-attemptN`; and that N.

@@ -2,8 +2,9 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::cell::publishable;
@@ -11,6 +12,7 @@ use super::json::Document;
 use super::table::{self, Format};
 use super::text_file::head;
 use super::{Input, benchmark_md, evaluator};
+use crate::lift::places::{Stamp, stamp_of};
 use crate::lift::scores_file;
 use crate::model::{AtPath, Error, Observer, Result};
 use crate::text::decode;
@@ -24,7 +26,7 @@ pub const RESULT_FILE: &str = "result.json";
 const FORMS: &str = "benchmarks.json, BENCHMARK.md, SkillEvaluator results, Harbor jobs, `eval run` output, \
     and CSV, JSON Lines or Parquet with the columns skill, baseline and with_skill (or skill, arm and score)";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Form {
     BenchmarksJson,
     BenchmarkMd,
@@ -40,56 +42,172 @@ pub enum Form {
 pub struct Found {
     pub form: Form,
     pub path: PathBuf,
+    pub canonical: PathBuf,
     /// `<source>/<path>`, as in a `skill_id`: nothing above the input's own folder.
     pub origin: String,
     /// The user named this very file, so a fault in it is an error and not a warning.
     pub is_named: bool,
+    /// Only a night takes it.
+    pub stamp: Stamp,
+    /// The last night read it, as it is now.
+    pub is_unchanged: bool,
+}
+
+impl Found {
+    fn new(form: Form, path: &Path, origin: String) -> Self {
+        let canonical = path.canonicalize().unwrap_or_else(|_| path.into());
+        Self { form, path: path.into(), canonical, origin, is_named: false, stamp: 0, is_unchanged: false }
+    }
+}
+
+/// The form of each file that was opened. `None` for one without scores.
+pub type Opened = HashMap<Stamp, Option<Form>>;
+
+pub struct Search<'a> {
+    /// What the last night opened, if this is a night.
+    unchanged: Option<&'a Opened>,
+    without_scores: Mutex<Vec<Stamp>>,
+    observer: &'a dyn Observer,
 }
 
 pub fn folder_name(path: &Path) -> Option<String> {
     path.file_name().map(|name| publishable(&name.to_string_lossy()))
 }
 
-/// Every source under the inputs, once, in a stable order.
-pub fn find_all(inputs: &[Input], allow_empty: bool, observer: &dyn Observer) -> Result<Vec<Found>> {
-    let mut all = Vec::new();
-    for input in inputs {
-        let found = find(input, observer)?;
-        if found.is_empty() && !allow_empty {
-            return Err(Error::usage(format!(
-                "{}: no scores here. catalog reads {FORMS}",
-                input.path.display()
-            )));
-        }
-        all.extend(found);
+impl<'a> Search<'a> {
+    pub fn new(unchanged: Option<&'a Opened>, observer: &'a dyn Observer) -> Self {
+        Self { unchanged, without_scores: Mutex::default(), observer }
     }
-    let mut seen = HashSet::default();
-    all.retain(|found| seen.insert(found.path.canonicalize().unwrap_or_else(|_| found.path.clone())));
-    Ok(all)
-}
 
-fn find(Input { name, path }: &Input, observer: &dyn Observer) -> Result<Vec<Found>> {
-    let metadata = fs::metadata(path).at_input(path)?;
-    let own_name =
-        || folder_name(path).or_else(|| folder_name(&path.canonicalize().ok()?)).unwrap_or_default();
-    if metadata.is_dir() {
-        let mut found = walk(path, &name.clone().unwrap_or_else(own_name), 0, observer);
-        // Of two copies of an evaluation, the one nearer the root is kept.
-        found.sort_by_key(|found| found.origin.matches('/').count());
-        return Ok(found);
+    pub fn without_scores(self) -> Opened {
+        let stamps = self.without_scores.into_inner().unwrap_or_else(PoisonError::into_inner);
+        stamps.into_iter().map(|stamp| (stamp, None)).collect()
     }
-    if !metadata.is_file() {
-        return Err("not a regular file; save the scores to one first").at_input(path);
-    }
-    let head = head(path)?;
-    match recognise(path, &head, true) {
-        Some(form) => Ok(vec![Found { form, path: path.clone(), origin: own_name(), is_named: true }]),
-        // The summary of a job or a run stands for its folder.
-        None if path.ends_with(RESULT_FILE) => {
-            let folder = path.canonicalize().at_input(path)?.with_file_name("");
-            find(&Input { name: name.clone(), path: folder }, observer)
+
+    /// Every source under the inputs, once, in a stable order.
+    pub fn find_all(&self, inputs: &[Input], allow_empty: bool) -> Result<Vec<Found>> {
+        let mut all = Vec::new();
+        for input in inputs {
+            let found = self.find(input)?;
+            if found.is_empty() && !allow_empty {
+                return Err(Error::usage(format!(
+                    "{}: no scores here. catalog reads {FORMS}",
+                    input.path.display()
+                )));
+            }
+            all.extend(found);
         }
-        None => Err(why_unknown(path, &head)),
+        let mut seen = HashSet::default();
+        all.retain(|found| seen.insert(found.canonical.clone()));
+        Ok(all)
+    }
+
+    fn find(&self, Input { name, path }: &Input) -> Result<Vec<Found>> {
+        let metadata = fs::metadata(path).at_input(path)?;
+        let own_name =
+            || folder_name(path).or_else(|| folder_name(&path.canonicalize().ok()?)).unwrap_or_default();
+        if metadata.is_dir() {
+            let mut found = self.walk(path, &name.clone().unwrap_or_else(own_name), 0);
+            // Of two copies of an evaluation, the one nearer the root is kept.
+            found.sort_by_key(|found| found.origin.matches('/').count());
+            return Ok(found);
+        }
+        if !metadata.is_file() {
+            return Err("not a regular file; save the scores to one first").at_input(path);
+        }
+        let head = head(path)?;
+        match recognise(path, &head, true) {
+            Some(form) => Ok(vec![Found { is_named: true, ..Found::new(form, path, own_name()) }]),
+            // The summary of a job or a run stands for its folder.
+            None if path.ends_with(RESULT_FILE) => {
+                let folder = path.canonicalize().at_input(path)?.with_file_name("");
+                self.find(&Input { name: name.clone(), path: folder })
+            }
+            None => Err(why_unknown(path, &head)),
+        }
+    }
+
+    fn walk(&self, dir: &Path, origin: &str, depth: usize) -> Vec<Found> {
+        let mut entries: Vec<fs::DirEntry> = match fs::read_dir(dir) {
+            Ok(entries) if depth <= DEEPEST => entries.flatten().collect(),
+            unread => {
+                let cause = unread.err().map_or("nested too deep".into(), |error| error.to_string());
+                self.observer.warn(&format!("{}: not searched for scores: {cause}", dir.display()));
+                return Vec::new();
+            }
+        };
+        entries.sort_by_cached_key(fs::DirEntry::file_name);
+        let names: Vec<String> =
+            entries.iter().map(|entry| entry.file_name().to_string_lossy().into()).collect();
+        let has = |name: &str| names.iter().any(|entry| entry == name);
+        if evaluator::ARMS.iter().any(|arm| has(arm) && dir.join(arm).join(evaluator::TRIALS).is_dir()) {
+            return vec![self.folder_of_trials(Form::EvaluatorAgent, dir, origin, evaluator::stamp)];
+        }
+        if has("store.json") && has("views.sql") {
+            // Another store's scores are wanted only when that store is the input.
+            let scores = dir.join("lift/scores.parquet");
+            return Vec::from_iter(
+                (depth == 0).then(|| Found::new(Form::Table(Format::Parquet), &scores, origin.into())),
+            );
+        }
+        let origin_of = |name: &str| format!("{origin}/{}", publishable(name));
+        let in_file = |(entry, name): (&fs::DirEntry, &String)| {
+            let path = Path::new(name);
+            let is_candidate = entry.file_type().is_ok_and(|kind| kind.is_file())
+                && (is_benchmark_md(path)
+                    || path
+                        .extension()
+                        .is_some_and(|end| EXTENSIONS.iter().any(|known| end.eq_ignore_ascii_case(known))));
+            is_candidate.then(|| self.look_into(entry, || origin_of(name)))?
+        };
+        let mut here: Vec<Found> = entries.iter().zip(&names).filter_map(in_file).collect();
+        if here.iter().any(|found| found.form == Form::HarborTrial && found.path.ends_with(RESULT_FILE)) {
+            // The rest of a trial's folder is whatever the agent left there.
+            here.retain(|found| found.path.ends_with(RESULT_FILE));
+            return here;
+        }
+        let is_searched = |(entry, name): &(&fs::DirEntry, &String)| {
+            // An agent's library is often a folder of links to skills. No other link is followed.
+            let is_linked_skill = || depth == 0 && entry.path().join("SKILL.md").is_file();
+            !SKIPPED_FOLDERS.contains(&name.as_str())
+                && entry
+                    .file_type()
+                    .is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && is_linked_skill()))
+        };
+        let below = entries.par_iter().zip(&names).filter(is_searched);
+        here.par_extend(
+            below.flat_map_iter(|(entry, name)| self.walk(&entry.path(), &origin_of(name), depth + 1)),
+        );
+        here
+    }
+
+    /// Opens the file only if the last night did not find it as it is.
+    fn look_into(&self, entry: &fs::DirEntry, origin: impl FnOnce() -> String) -> Option<Found> {
+        let path = entry.path();
+        let stamp = self.unchanged.and_then(|_| entry.metadata().ok()).map(|file| stamp_of(&path, &file));
+        let known = stamp.and_then(|stamp| self.unchanged?.get(&stamp).copied());
+        let form = match known {
+            Some(form) => form,
+            None => recognise(
+                &path,
+                &head(&path).inspect_err(|error| self.observer.warn(&error.to_string())).ok()?,
+                false,
+            ),
+        };
+        if form.is_none() {
+            self.without_scores.lock().unwrap_or_else(PoisonError::into_inner).extend(stamp);
+        }
+        Some(Found {
+            stamp: stamp.unwrap_or(0),
+            is_unchanged: known.is_some(),
+            ..Found::new(form?, &path, origin())
+        })
+    }
+
+    fn folder_of_trials(&self, form: Form, dir: &Path, origin: &str, stamp: fn(&Path) -> Stamp) -> Found {
+        let stamp = self.unchanged.map_or(0, |_| stamp(dir));
+        let is_unchanged = self.unchanged.is_some_and(|known| known.get(&stamp) == Some(&Some(form)));
+        Found { stamp, is_unchanged, ..Found::new(form, dir, origin.into()) }
     }
 }
 
@@ -107,62 +225,6 @@ fn why_unknown(path: &Path, head: &[u8]) -> Error {
         format!("not a form of scores that is known. catalog reads {FORMS}")
     };
     Error::usage(format!("{}: {cause}", path.display()))
-}
-
-fn walk(dir: &Path, origin: &str, depth: usize, observer: &dyn Observer) -> Vec<Found> {
-    let found = |form, path: &Path, origin: &str| Found {
-        form,
-        path: path.into(),
-        origin: origin.into(),
-        is_named: false,
-    };
-    let mut entries: Vec<fs::DirEntry> = match fs::read_dir(dir) {
-        Ok(entries) if depth <= DEEPEST => entries.flatten().collect(),
-        unread => {
-            let cause = unread.err().map_or("nested too deep".into(), |error| error.to_string());
-            observer.warn(&format!("{}: not searched for scores: {cause}", dir.display()));
-            return Vec::new();
-        }
-    };
-    entries.sort_by_cached_key(fs::DirEntry::file_name);
-    let names: Vec<String> = entries.iter().map(|entry| entry.file_name().to_string_lossy().into()).collect();
-    let has = |name: &str| names.iter().any(|entry| entry == name);
-    if evaluator::ARMS.iter().any(|arm| has(arm) && dir.join(arm).join(evaluator::TRIALS).is_dir()) {
-        return vec![found(Form::EvaluatorAgent, dir, origin)];
-    }
-    if has("store.json") && has("views.sql") {
-        // Another store's scores are wanted only when that store is the input.
-        let scores = dir.join("lift/scores.parquet");
-        return Vec::from_iter((depth == 0).then(|| found(Form::Table(Format::Parquet), &scores, origin)));
-    }
-    let origin_of = |name: &str| format!("{origin}/{}", publishable(name));
-    let in_file = |(entry, name): (&fs::DirEntry, &String)| {
-        let path = entry.path();
-        let is_candidate = entry.file_type().is_ok_and(|kind| kind.is_file())
-            && (is_benchmark_md(&path)
-                || path
-                    .extension()
-                    .is_some_and(|end| EXTENSIONS.iter().any(|known| end.eq_ignore_ascii_case(known))));
-        let head = is_candidate.then(|| head(&path))?.inspect_err(|error| observer.warn(&error.to_string()));
-        Some(found(recognise(&path, &head.ok()?, false)?, &path, &origin_of(name)))
-    };
-    let mut here: Vec<Found> = entries.iter().zip(&names).filter_map(in_file).collect();
-    if here.iter().any(|found| found.form == Form::HarborTrial && found.path.ends_with(RESULT_FILE)) {
-        // The rest of a trial's folder is whatever the agent left there.
-        here.retain(|found| found.path.ends_with(RESULT_FILE));
-        return here;
-    }
-    let is_searched = |(entry, name): &(&fs::DirEntry, &String)| {
-        // An agent's library is often a folder of links to skills. No other link is followed.
-        let is_linked_skill = || depth == 0 && entry.path().join("SKILL.md").is_file();
-        !SKIPPED_FOLDERS.contains(&name.as_str())
-            && entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && is_linked_skill()))
-    };
-    let below = entries.par_iter().zip(&names).filter(is_searched);
-    here.par_extend(
-        below.flat_map_iter(|(entry, name)| walk(&entry.path(), &origin_of(name), depth + 1, observer)),
-    );
-    here
 }
 
 fn is_benchmark_md(path: &Path) -> bool {

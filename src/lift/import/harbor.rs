@@ -7,12 +7,13 @@ use serde_json::Value;
 
 use super::cell::{Cell, agent_name, label_in, publishable};
 use super::find::{Found, folder_name};
+use super::harbor_errors::has_valid_reward;
 use super::identity::evaluation_id;
 use super::json::Document;
 use super::trial::{Scores, Trial, dimension_scores, pair_trials, seconds_taken, tokens_used};
 use crate::model::{AtPath, Observer, Result, ScoreRow};
 
-const FORM: &str = "harbor";
+pub const FORM: &str = "harbor";
 
 pub struct HarborTrial {
     job: PathBuf,
@@ -65,13 +66,6 @@ pub fn read(found: &Found, scale: Option<f64>) -> Result<HarborTrial> {
     })
 }
 
-/// After an exception a reward stands only if Harbor says so, as it does when the agent ran out of time.
-fn has_valid_reward(result: &Value) -> bool {
-    let steps = result["step_results"].as_array().into_iter().flatten();
-    let mut exceptions = steps.chain([result]).map(|holder| &holder["exception_info"]);
-    exceptions.all(|exception| exception.is_null() || exception["policy"]["has_valid_reward"] == true)
-}
-
 /// The last part of a path, a git URL or `org/name@ref`.
 fn skill_name(source: &Value) -> Option<String> {
     let source = source.as_str().or_else(|| source["name"].as_str())?;
@@ -79,14 +73,14 @@ fn skill_name(source: &Value) -> Option<String> {
     Some(publishable(last.split('@').next()?.trim_end_matches(".git")))
 }
 
-/// One evaluation for each job, skill, agent and model. The baseline may be a job of its own.
-pub fn pair_jobs(trials: &[HarborTrial], observer: &dyn Observer) -> Vec<Vec<ScoreRow>> {
+/// One evaluation for each job, skill, agent and model, with its job. The baseline may be a job of its own.
+pub fn pair_jobs(trials: &[HarborTrial], observer: &dyn Observer) -> Vec<(PathBuf, Vec<ScoreRow>)> {
     let mut setups: BTreeMap<_, Vec<&HarborTrial>> = BTreeMap::new();
     trials.iter().for_each(|trial| setups.entry((&trial.agent, &trial.model)).or_default().push(trial));
     setups.into_values().flat_map(|trials| pair_setup(trials, observer)).collect()
 }
 
-fn pair_setup(mut trials: Vec<&HarborTrial>, observer: &dyn Observer) -> Vec<Vec<ScoreRow>> {
+fn pair_setup(mut trials: Vec<&HarborTrial>, observer: &dyn Observer) -> Vec<(PathBuf, Vec<ScoreRow>)> {
     trials.sort_by_key(|trial| (trial.trial.started_at, &trial.id));
     // Skills that both arms have are part of the setup.
     let fewest = trials.iter().map(|trial| &trial.skills).min_by_key(|skills| skills.len()).cloned();
@@ -127,7 +121,8 @@ fn pair_setup(mut trials: Vec<&HarborTrial>, observer: &dyn Observer) -> Vec<Vec
             ..ScoreRow::default()
         };
         let before = Vec::from_iter(baseline.iter().filter(serves).map(|trial| &trial.trial));
-        pair_trials(&labels, &before, &Vec::from_iter(with_skill.iter().map(|trial| &trial.trial)))
+        let after = Vec::from_iter(with_skill.iter().map(|trial| &trial.trial));
+        (PathBuf::clone(job), pair_trials(&labels, &before, &after))
     };
     arms.iter().map(pair).collect()
 }

@@ -11,8 +11,8 @@ pub type RowKey = [u32; 3];
 
 /// Rows with one key are the same observation, and the newer replaces the older.
 pub fn row_key(row: &ScoreRow) -> RowKey {
-    let key =
-        (&row.evaluation_id, &row.skill, &row.agent, &row.model, &row.dimension, &row.case_id, row.attempt);
+    let trial = (&row.agent, &row.model, &row.dimension, &row.case_id, row.attempt);
+    let key = (&row.evaluation_id, &row.skill, &row.skill_digest, trial);
     let [wide, more] = [1, 2].map(|seed| FixedState::with_seed(seed).hash_one(key));
     [wide as u32, (wide >> 32) as u32, more as u32]
 }
@@ -21,7 +21,7 @@ pub fn row_key(row: &ScoreRow) -> RowKey {
 pub fn fingerprint(row: &ScoreRow) -> u64 {
     let figures = [row.baseline, row.with_skill, row.baseline_seconds, row.with_skill_seconds];
     let counts = [row.n_cases, row.baseline_tokens, row.with_skill_tokens];
-    let labels = (row.granularity, &row.skill_id, &row.skill_digest, &row.component);
+    let labels = (row.granularity, &row.skill_id, &row.component, row.standing);
     let time = row.evaluated_at.map(|time| time.as_microsecond());
     FixedState::with_seed(3).hash_one((
         row_key(row),
@@ -30,6 +30,30 @@ pub fn fingerprint(row: &ScoreRow) -> u64 {
         figures.map(|x| x.map(f64::to_bits)),
         time,
     ))
+}
+
+/// How an evaluation came by its id.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum IdKind {
+    /// From a skill's rows in a table, so that any edit changes it.
+    Table,
+    /// From a report's figures.
+    Report,
+    /// From the first trial of a Harbor job.
+    HarborJob,
+    /// From the source, which keeps it through edits.
+    Given,
+}
+
+impl IdKind {
+    pub fn of(id: &str) -> Self {
+        match id.split_once('-').filter(|(_, hash)| hash.len() == 16).map(|(form, _)| form) {
+            Some(super::table::FORM) => Self::Table,
+            Some(super::reports::FORM) => Self::Report,
+            Some(super::harbor::FORM) => Self::HarborJob,
+            _ => Self::Given,
+        }
+    }
 }
 
 /// `<form>-<16 hex digits>`. These are stored, so the recipe must never change.

@@ -8,7 +8,7 @@ use super::identity::Content;
 use super::{Earlier, evaluator};
 use crate::model::{Granularity, Observer, Result, ScoreRow};
 
-const FORM: &str = "benchmark";
+pub const FORM: &str = "benchmark";
 /// A published score and its lift are each rounded to a whole point.
 const ROUNDING: f64 = 1.0 + 1e-6;
 

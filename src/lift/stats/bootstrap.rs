@@ -6,6 +6,7 @@ use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
 use super::interval::{Cluster, Interval, TIE, cr1};
+use super::student::two_sided_p;
 use crate::lift::{Method, Settings};
 
 pub fn bootstrap(clusters: &mut [Cluster], settings: &Settings) -> Interval {
@@ -31,12 +32,16 @@ pub fn bootstrap(clusters: &mut [Cluster], settings: &Settings) -> Interval {
     let against_zero = observed.mean / observed.std_error;
     let below = statistics.partition_point(|statistic| *statistic <= against_zero);
     let above = count - statistics.partition_point(|statistic| *statistic < against_zero);
+    let counted = (2.0 * (below.min(above) + 1) as f64 / (count + 1) as f64).min(1.0);
+    // Resamples cannot show how far beyond them all a result lies, and among many groups that matters.
+    let beyond =
+        if below.min(above) == 0 { two_sided_p(against_zero, clusters.len() as f64 - 1.0) } else { 1.0 };
     Interval {
         low: observed.mean - statistics[count - in_tail] * observed.std_error,
         high: observed.mean - statistics[in_tail - 1] * observed.std_error,
         std_error: observed.std_error,
         freedom: None,
-        p_value: (2.0 * (below.min(above) + 1) as f64 / (count + 1) as f64).min(1.0),
+        p_value: counted.min(beyond),
         method: Method::Bootstrap.as_str(),
     }
 }

@@ -3,7 +3,7 @@
 use super::interval::{FEWEST_CLUSTERS, Interval};
 use super::student::normal_quantile;
 use crate::lift::ClusterBy;
-use crate::model::Decision;
+use crate::model::{Decision, LiftRow};
 
 /// With fewer clusters, an interval that holds zero shows only that little was tried.
 const ENOUGH_CLUSTERS: usize = 10;
@@ -33,6 +33,27 @@ pub fn decide(interval: &Interval, n_clusters: usize, cluster_by: ClusterBy) -> 
     }
 }
 
+pub fn add_reason(row: &mut LiftRow, reason: &str) {
+    row.reason = Some(row.reason.take().map_or(reason.into(), |first| format!("{first}; {reason}")));
+}
+
+/// Takes back a claim that luck among `groups` explains. `confidence` is the level it would have to meet.
+pub fn withdraw_claim(row: &mut LiftRow, groups: usize, confidence: f64) {
+    if !matches!(row.decision, Decision::Helps | Decision::Harms) {
+        return;
+    }
+    let cases = row.n_clusters as usize;
+    row.decision =
+        if cases >= ENOUGH_CLUSTERS { Decision::NoClearEffect } else { Decision::TooLittleEvidence };
+    add_reason(
+        row,
+        &format!("the interval leaves out zero, but among {groups} rows luck does that too often"),
+    );
+    if let (Some(lift), Some(error), Some(_)) = (row.lift, row.std_error, row.more_cases) {
+        row.more_cases = Some(cases_to_add(lift, error * (cases as f64).sqrt(), cases, confidence));
+    }
+}
+
 /// The cases to add so that, were the lift and spread as seen, the interval would leave zero four
 /// times in five. A negligible lift is settled by showing that it is negligible.
 pub fn more_cases(lift: f64, interval: Option<&Interval>, cases: usize, confidence: f64) -> i64 {
@@ -40,6 +61,10 @@ pub fn more_cases(lift: f64, interval: Option<&Interval>, cases: usize, confiden
         return 0;
     }
     let spread = interval.map_or(ASSUMED_SPREAD, |interval| interval.std_error * (cases as f64).sqrt());
+    cases_to_add(lift, spread, cases, confidence)
+}
+
+fn cases_to_add(lift: f64, spread: f64, cases: usize, confidence: f64) -> i64 {
     let critical = normal_quantile(0.5 + confidence / 2.0);
     let errors = (critical + normal_quantile(POWER)) * spread / lift.abs().max(NEGLIGIBLE_POINTS);
     // The second term allows for t being wider than the normal distribution.

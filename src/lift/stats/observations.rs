@@ -6,12 +6,14 @@ use arrow_array::RecordBatch;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::columns::{NULL_CODE, Scores, TextColumn, numbers};
+use crate::lift::columns::{NULL_CODE, Scores, TextColumn, numbers};
 use crate::model::{Error, Granularity, Result};
 
-const COLUMNS: [&str; 15] = [
+const COLUMNS: [&str; 17] = [
     "skill",
     "skill_id",
+    "skill_digest",
+    "evaluated_at",
     "component",
     "agent",
     "model",
@@ -30,10 +32,28 @@ const CASE_SALT: u64 = 0;
 /// The case of every row of means: which cases lie behind them is not known.
 pub const UNLISTED_CASES: u64 = NULL_CODE;
 
+/// The skill of a row that does not count.
+const UNCOUNTED: u32 = u32::MAX;
+
+/// One version of a skill.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Skill {
     pub name: String,
     pub id: Option<String>,
+    pub digest: Option<String>,
+}
+
+/// When a version was last scored: by its dates, and by the order of the rows.
+#[derive(Clone, Copy, Default)]
+pub struct LastScore {
+    pub time: Option<i64>,
+    pub position: usize,
+}
+
+impl LastScore {
+    fn include(&mut self, other: Self) {
+        *self = Self { time: self.time.max(other.time), position: self.position.max(other.position) };
+    }
 }
 
 /// What a score is of, apart from its skill and case.
@@ -62,35 +82,58 @@ pub struct Observation {
 
 pub struct Observations {
     pub skills: Vec<Skill>,
+    /// For each of `skills` that has a digest.
+    pub last_scores: Vec<LastScore>,
     pub facets: Vec<Facet>,
     /// By skill, then case, then facet. `skills` and `facets` are sorted too.
     rows: Vec<Observation>,
 }
 
 impl Observations {
-    pub fn load(scores: &dyn Scores) -> Result<Self> {
+    /// `counted` says which rows to take, if not all.
+    pub fn load(scores: &dyn Scores, counted: Option<&[bool]>) -> Result<Self> {
         let sizes = scores.part_sizes();
-        let total = sizes.iter().fold(0usize, |total, size| total.saturating_add(*size));
+        let total = scores.row_count();
         let mut rows = Vec::new();
         rows.try_reserve_exact(total)
             .map_err(|_| Error::unfinished(format!("no memory for {total} scores")))?;
         rows.par_extend(rayon::iter::repeat_n(Observation::default(), total));
 
         let mut rest = rows.as_mut_slice();
-        let parts: Vec<_> = sizes.iter().filter_map(|size| rest.split_off_mut(..*size)).collect();
-        let (skills, facets) = (Mutex::default(), Mutex::default());
-        let new_loader = || Loader { skills: Numbering::over(&skills), facets: Numbering::over(&facets) };
-        parts.into_par_iter().enumerate().try_for_each_init(new_loader, |loader, (part, mut slots)| {
-            let miscounted = || Error::unfinished("the stored scores are damaged: the row count is wrong");
-            scores.read_part(part, &COLUMNS, &mut |batch| {
-                let position = (part as u64) << 40 | slots.len() as u64;
-                loader.fill(batch, slots.split_off_mut(..batch.num_rows()).ok_or_else(miscounted)?, position)
-            })?;
-            if slots.is_empty() { Ok(()) } else { Err(miscounted()) }
-        })?;
+        let part_of = |size: &usize| Some((total - rest.len(), rest.split_off_mut(..*size)?));
+        let parts: Vec<_> = sizes.iter().filter_map(part_of).collect();
+        let (skills, facets, last) = (Mutex::default(), Mutex::default(), Mutex::default());
+        let new_loader = || Loader {
+            skills: Numbering::over(&skills),
+            facets: Numbering::over(&facets),
+            last: &last,
+            counted,
+        };
+        parts.into_par_iter().enumerate().try_for_each_init(
+            new_loader,
+            |loader, (part, (mut first, mut slots))| {
+                let miscounted =
+                    || Error::unfinished("the stored scores are damaged: the row count is wrong");
+                scores.read_part(part, &COLUMNS, &mut |batch| {
+                    loader.fill(
+                        batch,
+                        slots.split_off_mut(..batch.num_rows()).ok_or_else(miscounted)?,
+                        first,
+                    )?;
+                    first += batch.num_rows();
+                    Ok(())
+                })?;
+                if slots.is_empty() { Ok(()) } else { Err(miscounted()) }
+            },
+        )?;
 
         // Threads number what they meet first. Numbering by name makes the result the same for any `--jobs`.
         let ((skills, skill_order), (facets, facet_order)) = (sorted(skills), sorted(facets));
+        let mut last_scores = vec![LastScore::default(); skills.len()];
+        for (skill, score) in last.into_inner().unwrap_or_else(PoisonError::into_inner) {
+            last_scores[skill_order[skill as usize] as usize] = score;
+        }
+        rows.retain(|row| row.skill != UNCOUNTED);
         rows.par_iter_mut().for_each(|row| {
             row.skill = skill_order[row.skill as usize];
             row.facet = facet_order[row.facet as usize];
@@ -99,14 +142,10 @@ impl Observations {
         rows.par_chunk_by_mut(|a, b| a.skill == b.skill).for_each(|rows| {
             rows.par_sort_unstable_by_key(|row| u128::from(row.case) << 32 | u128::from(row.facet));
         });
-        Ok(Self { skills, facets, rows })
+        Ok(Self { skills, last_scores, facets, rows })
     }
 
-    pub fn len(&self) -> usize {
-        self.rows.len()
-    }
-
-    /// One slice for each skill.
+    /// One slice for each of `skills`.
     pub fn by_skill(&self) -> Vec<&[Observation]> {
         self.rows.par_chunk_by(|a, b| a.skill == b.skill).collect()
     }
@@ -174,21 +213,24 @@ fn sorted<T: Ord + Send>(numbered: Numbered<T>) -> (Vec<T>, Vec<u32>) {
 struct Loader<'a> {
     skills: Numbering<'a, Skill>,
     facets: Numbering<'a, Facet>,
+    last: &'a Mutex<HashMap<u32, LastScore>>,
+    counted: Option<&'a [bool]>,
 }
 
 impl Loader<'_> {
-    /// `position` counts down through the table, and tells apart rows that name no case.
-    fn fill(&mut self, batch: &RecordBatch, slots: &mut [Observation], position: u64) -> Result<()> {
+    /// `first` is the place in the table of the batch's first row.
+    fn fill(&mut self, batch: &RecordBatch, slots: &mut [Observation], first: usize) -> Result<()> {
         let text = |name| TextColumn::of(batch, name);
         let (skill, skill_id, case) = (text("skill")?, text("skill_id")?, text("case_id")?);
         let (component, agent, model) = (text("component")?, text("agent")?, text("model")?);
         let (dimension, granularity) = (text("dimension")?, text("granularity")?);
+        let digest = text("skill_digest")?;
         let codes = |columns: &[&TextColumn]| {
             let mut codes = vec![NULL_CODE; slots.len()];
             (CASE_SALT..).zip(columns).for_each(|(salt, column)| column.mix_into(&mut codes, salt));
             codes
         };
-        let (skill_codes, case_codes) = (codes(&[&skill, &skill_id]), codes(&[&case]));
+        let (skill_codes, case_codes) = (codes(&[&skill, &skill_id, &digest]), codes(&[&case]));
         let facet_codes = codes(&[&component, &agent, &model, &dimension, &granularity]);
 
         let number = |name| numbers(batch, name);
@@ -197,7 +239,14 @@ impl Loader<'_> {
         let (tokens_before, tokens_after) = (number("baseline_tokens")?, number("with_skill_tokens")?);
         let (seconds_before, seconds_after) = (number("baseline_seconds")?, number("with_skill_seconds")?);
 
+        let (times, mut last) = (number("evaluated_at")?, HashMap::<u32, LastScore>::default());
+
         for (row, slot) in slots.iter_mut().enumerate() {
+            let position = first + row;
+            if self.counted.is_some_and(|counted| counted.get(position) == Some(&false)) {
+                slot.skill = UNCOUNTED;
+                continue;
+            }
             let is_aggregate = granularity.text(row) == Some(Granularity::Aggregate.as_str());
             let n_cases = (is_aggregate && n_cases[row] >= 1.0).then_some(n_cases[row] as u32);
             let facet_code = facet_codes[row].wrapping_add(n_cases.map_or(0, u64::from));
@@ -205,6 +254,7 @@ impl Loader<'_> {
                 skill: self.skills.number(skill_codes[row], || Skill {
                     name: skill.owned(row).unwrap_or_default(),
                     id: skill_id.owned(row),
+                    digest: digest.owned(row),
                 }),
                 facet: self.facets.number(facet_code, || Facet {
                     component: component.owned(row),
@@ -217,7 +267,7 @@ impl Loader<'_> {
                 case: match case_codes[row] {
                     _ if is_aggregate => UNLISTED_CASES,
                     // Even, so that it is no text's code.
-                    NULL_CODE => (position - row as u64) << 1,
+                    NULL_CODE => (position as u64 + 1) << 1,
                     code => code,
                 },
                 baseline: baseline[row],
@@ -225,7 +275,13 @@ impl Loader<'_> {
                 tokens_change: (tokens_after[row] - tokens_before[row]) as f32,
                 seconds_change: (seconds_after[row] - seconds_before[row]) as f32,
             };
+            if digest.text(row).is_some() {
+                let time = times[row].is_finite().then_some(times[row] as i64);
+                last.entry(slot.skill).or_default().include(LastScore { time, position });
+            }
         }
+        let mut shared = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        last.into_iter().for_each(|(skill, score)| shared.entry(skill).or_default().include(score));
         Ok(())
     }
 }

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use super::decision::withdraw_claim;
 use crate::lift::rounded;
 use crate::model::LiftRow;
 
 /// The spread between groups cannot be estimated from fewer.
 const FEWEST_TO_SHRINK: usize = 3;
 
-/// Fills in `q_value`, `discovery`, `shrunk_lift` and `rank`, within each dimension.
+/// Fills in `q_value`, `discovery`, `shrunk_lift` and `rank`, within each dimension, and leaves
+/// in `decision` only the claims that are discoveries.
 pub fn rank(rows: &mut [LiftRow], confidence: f64) {
     let mut dimensions: BTreeMap<String, Vec<&mut LiftRow>> = BTreeMap::new();
     for row in rows.iter_mut().filter(|row| row.lift.is_some()) {
@@ -28,11 +30,14 @@ fn control_false_discoveries(rows: &mut [&mut LiftRow], rate: f64) {
     let mut tested: Vec<_> = rows.iter_mut().filter_map(|row| Some((row.p_value?, row))).collect();
     tested.sort_by(|a, b| a.0.total_cmp(&b.0));
     let (count, mut q_value) = (tested.len() as f64, 1.0_f64);
-    for (place, (p_value, row)) in tested.into_iter().enumerate().rev() {
-        q_value = q_value.min(p_value * count / (place + 1) as f64);
+    for (place, (p_value, row)) in tested.iter_mut().enumerate().rev() {
+        q_value = q_value.min(*p_value * count / (place + 1) as f64);
         row.q_value = Some(q_value);
         row.discovery = Some(q_value <= rate);
     }
+    let found = tested.iter().filter(|(_, row)| row.discovery == Some(true)).count();
+    let needed = 1.0 - rate * (found + 1) as f64 / count;
+    tested.iter_mut().skip(found).for_each(|(_, row)| withdraw_claim(row, count as usize, needed));
 }
 
 /// Empirical Bayes: each lift moves towards the common mean by the share of its variance that is

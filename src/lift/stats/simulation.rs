@@ -128,15 +128,15 @@ fn rankings_control_false_discoveries_and_shrinking_cuts_the_error() {
         assert!(claims.len() > 300);
         percent(&claims, |row| truth(row) == 0.0)
     };
-    let alone = false_among(|row| matches!(row.decision, Decision::Helps | Decision::Harms));
-    let controlled = false_among(|row| row.discovery == Some(true));
+    let alone = false_among(|row| row.ci_low.unwrap() > 0.0 || row.ci_high.unwrap() < 0.0);
+    let controlled = false_among(|row| matches!(row.decision, Decision::Helps | Decision::Harms));
     let error = |estimate: fn(&LiftRow) -> Option<f64>| {
         let squares: f64 = rows.iter().map(|row| (estimate(row).unwrap() - truth(row)).powi(2)).sum();
         (squares / rows.len() as f64).sqrt()
     };
     let (raw, shrunk) = (error(|row| row.lift), error(|row| row.shrunk_lift));
     println!(
-        "false claims: {alone:.1}% alone, {controlled:.1}% controlled; error {raw:.1} raw, {shrunk:.1} shrunk"
+        "false claims: {alone:.1}% by interval, {controlled:.1}% by decision; error {raw:.1} raw, {shrunk:.1} shrunk"
     );
     // 5%, and two standard errors of this simulation.
     assert!(controlled <= 7.2 && alone > 20.0, "{controlled} {alone}");

@@ -9,14 +9,19 @@ pub use forest::forest_text;
 pub use summary::{lift_text, rows_to_show};
 pub use svg::{forest_svg, forest_svg_file};
 
-use crate::model::LiftRow;
+use crate::model::{LiftRow, Version};
 use crate::text::shorten;
 
 const LONGEST_LABEL: usize = 48;
 
 /// What the row was grouped by; empty for a pooled row.
 fn group_label(row: &LiftRow) -> String {
-    let parts = [&row.skill, &row.component, &row.agent, &row.model];
+    let version = match row.version {
+        Some(Version::LatestEvaluated) => Some("latest evaluated version".to_owned()),
+        Some(Version::Other) => row.skill_digest.as_ref().map(|digest| shorten(digest, 12).into_owned()),
+        Some(Version::Current) | None => None,
+    };
+    let parts = [&row.skill, &version, &row.component, &row.agent, &row.model];
     parts.into_iter().flatten().map(|part| shorten(part, LONGEST_LABEL)).collect::<Vec<_>>().join(" · ")
 }
 

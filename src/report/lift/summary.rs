@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use super::{forest_text, labels};
 use crate::model::{Decision, LiftRow};
-use crate::report::style::{BOLD, Cell, DIM, columns, thousands};
+use crate::report::style::{BOLD, Cell, DIM, columns, counted, thousands};
 use crate::text::{inert_line, shorten};
 
 /// Of a long ranking, this many from the top and from the bottom are shown.
@@ -57,12 +57,7 @@ fn tally(ranking: &[&LiftRow]) -> String {
     let decided = Decision::ALL.iter().map(|decision| (count(&|row| row.decision == *decision), decision));
     let parts =
         decided.filter(|(count, _)| *count > 0).map(|(n, it)| format!("{} {}", it.in_words(), thousands(n)));
-    let mut tally = parts.collect::<Vec<_>>().join(", ");
-    if count(&|row| row.discovery.is_some()) > 0 {
-        let standing = thousands(count(&|row| row.discovery == Some(true)));
-        let _ = write!(tally, "; {standing} left after false-discovery control (*)");
-    }
-    tally
+    parts.collect::<Vec<_>>().join(", ")
 }
 
 type Detail = (&'static str, fn(&LiftRow) -> Option<String>);
@@ -70,9 +65,7 @@ type Detail = (&'static str, fn(&LiftRow) -> Option<String>);
 const RANK_DETAILS: [Detail; 3] = [
     ("rank", |row| row.rank.map(|rank| rank.to_string())),
     ("shrunk lift", |row| row.shrunk_lift.map(|lift| format!("{lift:+.1}"))),
-    ("q", |row| {
-        row.q_value.map(|q| format!("{q:.3}{}", if row.discovery == Some(true) { "*" } else { " " }))
-    }),
+    ("q", |row| row.q_value.map(|q| format!("{q:.3}"))),
 ];
 
 const SKILL_DETAILS: [Detail; 6] = [
@@ -129,6 +122,17 @@ fn notes(rows: &[LiftRow]) -> String {
         let _ = writeln!(
             out,
             "{DIM}Intervals: {method}, clustered by {cluster_by} ({clusters} clusters).{DIM:#}"
+        );
+    }
+    let is_withheld = |row: &&LiftRow| {
+        row.discovery == Some(false)
+            && row.ci_low.zip(row.ci_high).is_some_and(|(low, high)| low > 0.0 || high < 0.0)
+    };
+    if let withheld @ 1.. = rows.iter().filter(is_withheld).count() as u64 {
+        let intervals = counted(withheld, "interval");
+        let _ = writeln!(
+            out,
+            "No effect is claimed for {intervals} clear of zero: among so many rows, luck does that."
         );
     }
     for (reason, count) in reasons.into_iter().take(MOST_NOTES) {

@@ -96,7 +96,7 @@ fn attempts_average_first_and_a_missing_trial_is_not_a_zero() {
 #[test]
 fn each_skill_gets_a_decision_and_the_cases_that_would_settle_it() {
     let skills =
-        [("good", 14, 1, 5), ("bad", 0, 12, 8), ("flat", 4, 4, 12), ("thin", 2, 0, 2), ("sweep", 5, 0, 0)];
+        [("good", 14, 1, 5), ("bad", 0, 12, 8), ("flat", 4, 4, 12), ("thin", 2, 0, 2), ("sweep", 6, 0, 0)];
     let workspace = with_table(
         &skills.map(|(name, wins, losses, ties)| pass_fail_table(name, wins, losses, ties)).concat(),
     );

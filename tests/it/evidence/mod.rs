@@ -1,11 +1,14 @@
 //! `lift` and `gate`.
 
+mod counting;
 mod figures;
 mod gate;
+mod nights;
 mod published;
 mod store;
 mod tables;
 mod trial_trees;
+mod versions;
 
 use serde_json::Value;
 

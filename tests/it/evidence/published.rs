@@ -114,6 +114,37 @@ fn a_skills_own_report_beats_a_stale_copy() {
 }
 
 #[test]
+fn a_score_without_a_lift_is_kept_and_spoils_no_other_row() {
+    for cell in ["91.5% — no baseline to hold it against; uplift unavailable", "91.5% (uplift unavailable)"]
+    {
+        let workspace = Workspace::new();
+        workspace.write("s/BENCHMARK.md", SECOND_LAYOUT.replace("100% → 100% (±0 points)", cell));
+        lift(&workspace, &["s/BENCHMARK.md"]);
+        assert_eq!(
+            workspace.query("SELECT dimension, baseline, with_skill FROM scores ORDER BY 1"),
+            json!([["correctness", 64.0, 97.0], ["security", null, 91.5]])
+        );
+    }
+    let workspace = Workspace::new();
+    workspace.write("BENCHMARK.md", SECOND_LAYOUT.replace("100% → 100% (±0 points)", "40% (then 90%)"));
+    workspace.run(&["lift", "BENCHMARK.md"]).exits(2).says("is not a result");
+}
+
+#[test]
+fn a_rewritten_report_supersedes_its_old_figures() {
+    let workspace = registry();
+    lift(&workspace, &["r"]);
+    let again = SECOND_LAYOUT.replace("65% → 97% (+33 points)", "65% → 50% (-15 points)");
+    lift(workspace.write("r/skills/merger/BENCHMARK.md", again), &["r"]);
+    assert_eq!(
+        workspace.query(
+            "SELECT with_skill, standing FROM scores WHERE skill = 'merger' AND dimension = 'correctness' ORDER BY 1"
+        ),
+        json!([[50.0, "counted"], [97.0, "superseded"]])
+    );
+}
+
+#[test]
 fn means_alone_give_one_skill_no_interval() {
     let workspace = Workspace::new();
     workspace.write("report.txt", format!("\u{FEFF}{}", FIRST_LAYOUT.replace('\n', "\r\n")));

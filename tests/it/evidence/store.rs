@@ -36,17 +36,16 @@ fn imports_add_up_and_a_repeat_or_a_failure_changes_nothing() {
 }
 
 #[test]
-fn an_edited_table_is_kept_beside_the_old_unless_it_replaces_it() {
+fn replace_deletes_what_that_file_gave_and_nothing_else() {
     let workspace = Workspace::new();
-    lift(workspace.write("a.csv", pass_fail_table("a", 3, 0, 0)), &["a.csv"]);
-    workspace
-        .write("a.csv", pass_fail_table("a", 2, 1, 0))
-        .run(&["lift", "a.csv"])
-        .exits(0)
-        .says("--replace");
-    assert_eq!(workspace.json(&["lift"])["stored_rows"], 6);
-    assert_eq!(workspace.json(&["lift", "a.csv", "--replace"])["stored_rows"], 3);
-    assert_eq!(workspace.query("SELECT sum(with_skill) FROM scores"), json!([[200.0]]));
+    lift(workspace.write("A/results.csv", pass_fail_table("x", 3, 0, 0)), &["A/results.csv"]);
+    lift(workspace.write("B/results.csv", pass_fail_table("typo", 1, 1, 0)), &["B/results.csv"]);
+    workspace.write("B/results.csv", pass_fail_table("x", 0, 4, 0));
+    assert_eq!(workspace.json(&["lift", "B", "--replace"])["stored_rows"], 7);
+    assert_eq!(
+        workspace.query("SELECT skill, standing, sum(with_skill) FROM scores GROUP BY ALL"),
+        json!([["x", "counted", 300.0]])
+    );
 }
 
 fn own_output(version: u32, scores: &[(&str, Option<f64>)]) -> String {

@@ -130,6 +130,48 @@ fn harbor_arms_pair_within_a_job_or_across_two() {
 }
 
 #[test]
+fn an_exception_voids_a_harbor_reward_only_if_harbor_would() {
+    let overridden =
+        |key: &str| json!({"exception_type": "AgentTimeoutError", key: {"has_valid_reward": false}});
+    let exceptions = [
+        (json!({"exception_type": "AgentTimeoutError"}), true),
+        (json!({"exception_type": "NonZeroAgentExitCodeError"}), true),
+        (json!({"exception_type": "NeverHeardOfError"}), true),
+        (json!({"exception_type": "ApiRateLimitError"}), false),
+        (json!({"exception_type": "VerifierTimeoutError"}), false),
+        (overridden("policy"), false),
+        (overridden("policy_override"), false),
+    ];
+    let workspace = Workspace::new();
+    let mut expected = Vec::new();
+    for (number, (exception, stands)) in exceptions.into_iter().enumerate() {
+        let [whole, step] = ["whole", "step"].map(|place| format!("{number}-{place}"));
+        let mut in_step = trial(&step, &[], json!(0));
+        in_step["step_results"] = json!([{"exception_info": null}, {"exception_info": exception}]);
+        for (task, failed) in
+            [(&step, in_step), (&whole, after_exception(trial(&whole, &[], json!(0)), exception))]
+        {
+            workspace.write(&format!("job/{task}-a/result.json"), failed.to_string());
+            workspace.write(&format!("job/{task}-b/result.json"), trial(task, &["s"], json!(1)).to_string());
+            expected.push(json!([task, stands.then_some(0.0)]));
+        }
+    }
+    lift(&workspace, &["job"]);
+    assert_eq!(workspace.query("SELECT case_id, baseline FROM scores ORDER BY 1"), json!(expected));
+}
+
+#[test]
+fn a_harbor_job_that_is_imported_while_it_runs_counts_once() {
+    let workspace = Workspace::new();
+    for task in ["b", "a"] {
+        workspace.write(&format!("job/{task}-0/result.json"), trial(task, &[], json!(0)).to_string());
+        workspace.write(&format!("job/{task}-1/result.json"), trial(task, &["s"], json!(1)).to_string());
+        lift(&workspace, &["job"]);
+    }
+    assert_eq!(workspace.query("SELECT case_id FROM scores ORDER BY 1"), json!([["a"], ["b"]]));
+}
+
+#[test]
 fn a_skill_in_both_harbor_arms_is_part_of_the_setup() {
     let workspace = Workspace::new();
     workspace.write("job/one/result.json", trial("a", &["tools"], json!(0)).to_string());

@@ -37,7 +37,7 @@ fn every_recipe_gives_the_planted_rows() {
     assert_eq!(column(ask("Rug pulls that kept their version number"), 1), json!(["team/deploy"]));
     assert_eq!(column(ask("When each serious finding first appeared"), 2), latest);
     assert_eq!(ask("Worth recommending: safe, no copy, and measured to help"), json!([["team/notes", 30.0]]));
-    assert_eq!(column(ask("The same, with an interval above zero"), 0), json!(["team/notes"]));
+    assert_eq!(column(ask("The same, shown to help"), 0), json!(["team/notes"]));
     assert_eq!(
         ask("Tampered copies, and what they copy"),
         json!([["team/notes-pro", "dangerous", "team/notes"]])

@@ -25,6 +25,7 @@ labels! {
         WithSkillSeconds = "with_skill_seconds",
         EvaluatedAt = "evaluated_at",
         Origin = "origin",
+        Standing = "standing",
         Arm = "arm",
         Score = "score",
         Tokens = "tokens",

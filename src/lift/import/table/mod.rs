@@ -26,10 +26,10 @@ use parquet_rows::ParquetRows;
 use record::{Parsed, RecordReader, is_summary};
 use scale::Range;
 
-const FORM: &str = "table";
+pub const FORM: &str = "table";
 const MOST_FAULTS: usize = 10;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Format {
     Delimited,
     JsonLines,
@@ -177,9 +177,13 @@ impl Table {
         Ok(table)
     }
 
-    /// The name under which an edited copy of this table would be taken for a new one.
-    pub fn replaceable_origin(&self) -> Option<String> {
-        (!self.rows.header().is_exported()).then(|| self.origin.clone())
+    /// Whether the rows carry their identity, whichever file they are in.
+    pub fn is_exported(&self) -> bool {
+        self.rows.header().is_exported()
+    }
+
+    pub fn skills(&self) -> impl Iterator<Item = &str> {
+        self.evaluation_ids.keys().map(String::as_str)
     }
 
     pub fn emit(&self, push: &mut dyn FnMut(ScoreRow) -> Result<()>) -> Result<()> {

@@ -3,7 +3,7 @@
 use super::header::{Field, Header, Record, squeezed};
 use crate::lift::OVERALL;
 use crate::lift::import::cell::{Cell, Written, agent_name};
-use crate::model::{Granularity, ScoreRow};
+use crate::model::{Granularity, ScoreRow, Standing};
 
 const BASELINE_ARMS: [&str; 10] =
     ["baseline", "base", "without", "withoutskill", "noskill", "control", "off", "false", "no", "0"];
@@ -30,6 +30,7 @@ pub struct Parsed {
 
 pub struct RecordReader {
     is_long: bool,
+    is_exported: bool,
     scale: f64,
     decimal_mark: Option<char>,
 }
@@ -50,7 +51,7 @@ pub fn is_summary(record: &Record) -> bool {
 
 impl RecordReader {
     pub fn new(header: &Header, scale: f64, decimal_mark: Option<char>) -> Self {
-        Self { is_long: header.is_long(), scale, decimal_mark }
+        Self { is_long: header.is_long(), is_exported: header.is_exported(), scale, decimal_mark }
     }
 
     pub fn read(&self, record: &Record) -> Result<Parsed, String> {
@@ -103,6 +104,11 @@ impl RecordReader {
             with_skill_seconds: with_skill_seconds?,
             evaluated_at: date.time(),
             origin: optional(Field::Origin)?,
+            standing: if self.is_exported {
+                optional(Field::Standing)?.and_then(|word| word.parse().ok())
+            } else {
+                Some(Standing::Counted)
+            },
         };
         let has_unread_date = row.evaluated_at.is_none() && !date.is_missing();
         Ok(Parsed { row, arm, bare: [bare_before, bare_after], has_unread_date })

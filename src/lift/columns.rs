@@ -1,19 +1,26 @@
 //! The columns of a `scores` table, read a batch at a time without making a string for each row.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int32Type, Int64Type};
+use arrow_array::types::{Float64Type, Int32Type, Int64Type, TimestampMicrosecondType};
 use arrow_array::{Array, Int32Array, RecordBatch, StringArray};
+use arrow_schema::Schema;
 use foldhash::quality::FixedState;
 
 use crate::lift::parquet_file::ParquetFile;
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, Row, ScoreRow};
 
 /// A `scores` table, in parts that threads can read at once.
 pub trait Scores: Sync {
     fn part_sizes(&self) -> Vec<usize>;
     fn read_part(&self, part: usize, columns: &[&str], visit: Visit) -> Result<()>;
+    fn has_column(&self, name: &str) -> bool;
+
+    fn row_count(&self) -> usize {
+        self.part_sizes().into_iter().fold(0, usize::saturating_add)
+    }
 }
 
 pub type Visit<'a> = &'a mut dyn FnMut(&RecordBatch) -> Result<()>;
@@ -26,6 +33,10 @@ impl Scores for ParquetFile {
     fn read_part(&self, part: usize, columns: &[&str], visit: Visit) -> Result<()> {
         self.read_row_group(part, columns, visit)
     }
+
+    fn has_column(&self, name: &str) -> bool {
+        self.column_names().iter().any(|column| column == name)
+    }
 }
 
 impl Scores for RecordBatch {
@@ -36,6 +47,15 @@ impl Scores for RecordBatch {
     fn read_part(&self, _part: usize, _columns: &[&str], visit: Visit) -> Result<()> {
         visit(self)
     }
+
+    fn has_column(&self, name: &str) -> bool {
+        self.column_by_name(name).is_some()
+    }
+}
+
+pub fn batch_of(scores: &[ScoreRow]) -> Result<RecordBatch> {
+    let schema = Arc::new(Schema::new(ScoreRow::fields()));
+    RecordBatch::try_new(schema, ScoreRow::to_columns(scores)).map_err(Error::unfinished)
 }
 
 /// The code of a null. Every text has an odd code.
@@ -97,11 +117,13 @@ impl<'a> TextColumn<'a> {
     }
 }
 
-/// A column of counts or doubles, with NaN for null.
+/// A column of counts, doubles or times in microseconds, with NaN for null.
 pub fn numbers(batch: &RecordBatch, name: &str) -> Result<Vec<f64>> {
     let Some(array) = filled(batch, name) else { return Ok(vec![f64::NAN; batch.num_rows()]) };
     let mut values: Vec<f64> = if let Some(doubles) = array.as_primitive_opt::<Float64Type>() {
         doubles.values().to_vec()
+    } else if let Some(times) = array.as_primitive_opt::<TimestampMicrosecondType>() {
+        times.values().iter().map(|micros| *micros as f64).collect()
     } else {
         let counts = array.as_primitive_opt::<Int64Type>().ok_or_else(|| wrong_type(name))?;
         counts.values().iter().map(|count| *count as f64).collect()
