@@ -1,6 +1,7 @@
 //! File operations that survive a kill and stay inside their folder.
 
 mod atomic;
+mod checked;
 mod confine;
 mod copy;
 mod lock;
@@ -8,6 +9,7 @@ mod scratch;
 mod versioned;
 
 pub use atomic::{create_private_dir, replace_dir, replace_link, sync_dir, write_atomically, write_output};
+pub use checked::{file_digest, read_derived, tree_digest, write_derived};
 pub use confine::{confined_relative, read_inside, read_limited};
 pub use copy::{Copier, copy_tree};
 pub use lock::FileLock;

@@ -3,7 +3,8 @@
 use std::fs;
 
 use super::history::{Action, Event};
-use super::{ARCHIVE, Entry, Library, Writer, is_taken};
+use super::leftovers::Leftovers;
+use super::{ARCHIVE, Entry, Guard, Library, Return, Writer, is_taken};
 use crate::model::{AtPath, Error, Result};
 
 /// Hermes tells a second archived skill of one name by this suffix, and so do we.
@@ -85,7 +86,7 @@ impl Writer<'_> {
     }
 
     /// Restores the newest archived skill called `name`, or the one in the archive's folder `from`.
-    pub fn restore(&self, name: &str, from: Option<&str>) -> Result<Event> {
+    pub fn restore(&self, name: &str, from: Option<&str>, guard: Guard) -> Result<Return> {
         let mut all = self.archived()?;
         all.retain(|archived| from.is_none_or(|folder| archived.folder == folder));
         let by_name = all.iter().rfind(|archived| archived.name == name);
@@ -102,6 +103,19 @@ impl Writer<'_> {
                 "`{name}` was not restored: the name is in use again, at {taken}. Remove that one first"
             )));
         }
-        self.shift(Action::Restore, name, path, folder, event.as_ref().and_then(|event| event.locked.clone()))
+        let locked = event.as_ref().and_then(|event| event.locked.clone());
+        let archived = format!("{ARCHIVE}/{folder}");
+        let (content, staged) = (self.content_of(&archived, path)?, self.stage(without_stamp(folder))?);
+        self.unpack_snapshot(&self.keep_snapshot(&content, self.scratch())?, &staged)?;
+        // Bytecode cannot be checked, so it stays behind. What a link leads to is not ours to tidy.
+        let is_ours = !self.inside(&archived)?.is_symlink();
+        let drop_bytecode =
+            |dir| if is_ours { Leftovers::of(dir, locked.as_ref())?.remove_bytecode() } else { Ok(()) };
+        drop_bytecode(&staged)?;
+        if let Some(refused) = guard.refusal_of_return(self, &staged, name, path, locked.as_ref())? {
+            return Ok(refused);
+        }
+        drop_bytecode(&content)?;
+        Ok(Return::Done(self.shift(Action::Restore, name, path, folder, locked)?.into()))
     }
 }

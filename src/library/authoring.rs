@@ -9,6 +9,7 @@ use super::entry::{LARGEST_TEXT, read_inside};
 use super::history::{Action, Event};
 use super::install::is_plain_name;
 use super::journal::Placement;
+use super::leftovers::Leftovers;
 use super::{Entry, Validation, Writer, usage};
 use crate::disk::confined_relative;
 use crate::model::{AtPath, CheckStatus, Error, Result};
@@ -81,6 +82,7 @@ impl Writer<'_> {
         let entry = self.own_skill(name)?;
         let staged = self.stage(entry.folder())?;
         self.unpack_snapshot(&self.keep_snapshot(&entry.dir, self.scratch())?, &staged)?;
+        Leftovers::of(&staged, None)?.remove_bytecode()?;
         let file = edit.file.clone().unwrap_or_else(|| entry.skill_md.to_string_lossy().into_owned());
         let text = match &edit.old_text {
             None => edit.new_text.clone(),

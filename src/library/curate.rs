@@ -1,6 +1,7 @@
 //! The curator: which skills have gone unused, and acting on that.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -15,6 +16,8 @@ use crate::model::{Observer, Result, labels};
 use crate::scan::Scanner;
 
 const DAY_SECONDS: i64 = 86_400;
+/// The folders of the agents that load a skill and leave no record of it.
+const SILENT_AGENTS: [&str; 3] = [".claude", ".codex", ".agents"];
 
 labels! {
     /// Whose a skill is, when it is not the agent's.
@@ -39,6 +42,8 @@ pub struct CurateSettings {
     pub archive_days: u32,
     /// The owners whose skills were opted in.
     pub include: Vec<Owner>,
+    /// The real folder of each skill that is loaded by an agent which records no use.
+    pub loaded_unseen: BTreeSet<PathBuf>,
 }
 
 #[derive(Debug, Serialize)]
@@ -54,6 +59,8 @@ pub struct Planned {
 #[derive(Debug, Serialize)]
 pub struct Plan {
     pub actions: Vec<Planned>,
+    /// Skills that would be archived if their use were recorded. Only a person can tell.
+    pub proposed: Vec<Planned>,
     /// How many skills were left alone, by reason.
     pub left_alone: BTreeMap<&'static str, u64>,
     /// False when the usage file is there but cannot be read.
@@ -67,11 +74,23 @@ pub(super) struct Ledger {
     pub records: Records,
     lock: LockFile,
     bundled: BTreeSet<String>,
+    /// Whether the library's agent writes down each use, as Hermes does.
+    records_use: bool,
 }
 
 impl Ledger {
     pub fn read(library: &Library, records: Records) -> Result<Self> {
-        Ok(Self { records, lock: library.lock_file()?, bundled: library.bundled()? })
+        let bundled = library.bundled()?;
+        let is_under = |folder: &str| library.root.iter().any(|part| part == folder);
+        let is_hermes =
+            is_under(".hermes") || !bundled.is_empty() || records.values().any(usage::is_by_hermes);
+        let records_use = is_hermes && !SILENT_AGENTS.into_iter().any(is_under);
+        Ok(Self { records, lock: library.lock_file()?, bundled, records_use })
+    }
+
+    /// Whether a long silence in the records means that nobody uses these skills.
+    fn shows_disuse(&self, family: &[&Entry], settings: &CurateSettings) -> bool {
+        self.records_use && !family.iter().any(|member| settings.loaded_unseen.contains(&member.dir))
     }
 
     pub fn record(&self, entry: &Entry) -> &Value {
@@ -161,10 +180,16 @@ impl Library {
         let ledger = Ledger::read(self, usage.ok().flatten().unwrap_or_default())?;
         let all = self.entries()?;
         let (mut actions, mut left_alone, mut candidates) = (Vec::new(), BTreeMap::new(), Vec::new());
+        let mut proposed = Vec::new();
         let outermost = all.iter().filter(|entry| entry.parent.is_none()).cloned().collect();
         for profile in comparer.profiles(outermost, observer) {
             let family = family(&profile.entry, &all);
             match due(&ledger, &family, settings) {
+                Ok(Some(planned))
+                    if planned.action == Transition::Archive && !ledger.shows_disuse(&family, settings) =>
+                {
+                    proposed.push(planned);
+                }
                 Ok(planned) => actions.extend(planned),
                 Err(reason) => *left_alone.entry(reason).or_default() += 1,
             }
@@ -178,8 +203,10 @@ impl Library {
             }
         }
         actions.sort_by_key(|planned| (planned.action, -planned.idle_days));
+        proposed.sort_by_key(|planned| -planned.idle_days);
         Ok(Plan {
             actions,
+            proposed,
             left_alone,
             usage_readable,
             duplicates: merge_plan::plan(candidates, comparer, scanner)?,

@@ -1,9 +1,84 @@
 //! Which verdicts a source's trust level lets in.
 
-use crate::model::{Trust, Verdict};
+use std::path::Path;
+
+use super::lock_file::Locked;
+use super::{Arrival, Event, Library, Outcome};
+use crate::baseline::Whereabouts;
+use crate::model::{FindingRow, Result, Severity, SkillReport, Trust, Verdict};
+use crate::scan::Scanner;
+use crate::skill::folder_digest;
+
+/// What every skill passes on its way into a library, for the first time or again.
+#[derive(Clone, Copy)]
+pub struct Guard<'a> {
+    pub scanner: &'a Scanner,
+    pub force: bool,
+}
+
+/// What came of bringing a version back.
+pub enum Return {
+    Done(Box<Event>),
+    Refused(Box<Arrival>),
+}
+
+impl Guard<'_> {
+    /// Scans `staged`, which is to be the skill `name` at `path`.
+    pub(super) fn judge(
+        self,
+        staged: &Path,
+        original: &Whereabouts,
+        name: &str,
+        path: &str,
+        trust: Trust,
+    ) -> Result<(Arrival, Vec<SkillReport>)> {
+        let reports = self.scanner.check_copy(staged, original)?;
+        let verdict = reports.first().and_then(|report| report.skill.verdict);
+        let refusal = Refusal::of(verdict, trust, self.force);
+        let outcome = match refusal {
+            None => Outcome::Allowed,
+            Some(Refusal::Unproven) => Outcome::Unproven,
+            Some(Refusal::Caution | Refusal::Dangerous) => Outcome::Blocked,
+        };
+        let mut findings: Vec<FindingRow> =
+            reports.iter().flat_map(|report| report.findings.clone()).collect();
+        findings.retain(|found| {
+            found.check_id.judges_harm() && found.severity >= Severity::High && !found.suppressed
+        });
+        findings.sort_by_key(|found| -found.severity_rank);
+        let arrival = Arrival {
+            path: Some(path.into()),
+            verdict,
+            trust: Some(trust),
+            digest: Some(folder_digest(staged)?),
+            findings,
+            unchecked: super::validation::unchecked(&reports),
+            ..Arrival::new(name, outcome, refusal.map(|refusal| refusal.reason().into()))
+        };
+        Ok((arrival, reports))
+    }
+
+    /// Why an earlier version may not come back, if it may not. It has the trust that it was installed with.
+    pub(super) fn refusal_of_return(
+        self,
+        library: &Library,
+        staged: &Path,
+        name: &str,
+        path: &str,
+        locked: Option<&Locked>,
+    ) -> Result<Option<Return>> {
+        let trust = match locked.and_then(|locked| locked.text("trust_level")) {
+            Some("trusted" | "builtin") => Trust::Trusted,
+            _ => Trust::Community,
+        };
+        let (arrival, _) =
+            self.judge(staged, &Whereabouts::of_held(&library.root.join(path)), name, path, trust)?;
+        Ok((arrival.outcome != Outcome::Allowed).then(|| Return::Refused(arrival.into())))
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Refusal {
+enum Refusal {
     Dangerous,
     Caution,
     /// Something that could hide harm was not read.
@@ -11,7 +86,7 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    pub fn of(verdict: Option<Verdict>, trust: Trust, force: bool) -> Option<Self> {
+    fn of(verdict: Option<Verdict>, trust: Trust, force: bool) -> Option<Self> {
         match verdict {
             Some(Verdict::Safe) => None,
             Some(Verdict::Caution) => (trust != Trust::Trusted && !force).then_some(Self::Caution),
@@ -20,7 +95,7 @@ impl Refusal {
         }
     }
 
-    pub fn reason(self) -> &'static str {
+    fn reason(self) -> &'static str {
         match self {
             Self::Dangerous => "it is dangerous, which --force does not override",
             Self::Caution => {

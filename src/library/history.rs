@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::journal::Placement;
 use super::json_file::{self, FORMAT_VERSION};
+use super::leftovers::Leftovers;
 use super::lock_file::Locked;
-use super::{Library, Writer, is_skill};
+use super::{Entry, Guard, Library, Return, Writer, is_skill};
 use crate::model::{Error, Result, labels};
 
 labels! {
@@ -114,15 +115,22 @@ impl Library {
 impl Writer<'_> {
     /// Brings back `version`, by default the newest that differs from the skill as it is.
     /// Gives the version brought back. What it replaces becomes a version too.
-    pub fn rollback(&self, name: &str, version: Option<usize>) -> Result<Event> {
+    pub fn rollback(&self, name: &str, version: Option<usize>, guard: Guard) -> Result<Return> {
         let live = self.find(name)?;
         let name = &self.history_name(name)?;
         let events = self.history(name)?.events;
         let now = live.as_ref().map(|entry| self.keep_snapshot(&entry.dir, self.scratch())).transpose()?;
+        let lock = self.lock_file()?;
+        let tidy_digest =
+            |entry: &Entry| Leftovers::of(&entry.dir, lock.at(&entry.path).as_ref())?.tidy_digest();
+        let tidy_digest = live.as_ref().map(tidy_digest).transpose()?.flatten();
+        let differs = |event: &Event| {
+            Some(&event.snapshot) != now.as_ref() && Some(&event.digest) != tidy_digest.as_ref()
+        };
         let is_here = |event: &Event| live.as_ref().is_none_or(|entry| entry.path == event.path);
         let wanted = events.iter().rev().find(|event| match version {
             Some(version) => event.version == version,
-            None => is_here(event) && Some(&event.snapshot) != now.as_ref(),
+            None => is_here(event) && differs(event),
         });
         let wanted = wanted.ok_or_else(|| match version {
             Some(version) => {
@@ -134,13 +142,17 @@ impl Writer<'_> {
         if live.is_none() && is_skill(&self.inside(path)?) {
             return Err(Error::usage(format!("{path} now holds another skill. Remove that one first")));
         }
-        let staged = self.stage("skill")?;
+        let staged = self.stage(path.rsplit('/').next().unwrap_or(path))?;
         self.unpack_snapshot(&wanted.snapshot, &staged)?;
+        Leftovers::of(&staged, wanted.locked.as_ref())?.remove_bytecode()?;
+        if let Some(refused) = guard.refusal_of_return(self, &staged, name, path, wanted.locked.as_ref())? {
+            return Ok(refused);
+        }
         let mut locked = wanted.locked.clone();
         if let Some(locked) = locked.as_mut().filter(|locked| locked.fields.is_object()) {
             locked.fields["install_path"] = path.as_str().into();
         }
         self.place(Placement { action: Action::Rollback, name, path, staged: &staged, locked })?;
-        Ok(wanted.clone())
+        Ok(Return::Done(wanted.clone().into()))
     }
 }

@@ -7,15 +7,13 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::duplicates::{Profile, Resemblance};
-use super::guard::Refusal;
+use super::guard::Guard;
 use super::history::Action;
 use super::journal::Placement;
 use super::lock_file::Locked;
 use super::update::Difference;
 use super::{Comparer, Entry, Package, Writer, is_skill, is_taken, now, quarantine, tree, verify};
-use crate::model::{Error, FindingRow, Result, Severity, SkillReport, Trust, Verdict, labels};
-use crate::scan::Scanner;
-use crate::skill::folder_digest;
+use crate::model::{Error, FindingRow, Result, SkillReport, Trust, Verdict, labels};
 
 const LONGEST_NAME: usize = 128;
 
@@ -80,8 +78,7 @@ pub(super) struct Inspected {
 
 pub struct Installer<'a> {
     pub(super) writer: &'a Writer<'a>,
-    pub(super) scanner: &'a Scanner,
-    force: bool,
+    pub(super) guard: Guard<'a>,
     dry_run: bool,
     /// The library's skills, read once however many are installed.
     present: OnceCell<Vec<Profile>>,
@@ -95,8 +92,8 @@ pub(super) fn is_plain_name(name: &str) -> bool {
 }
 
 impl<'a> Installer<'a> {
-    pub fn new(writer: &'a Writer<'a>, scanner: &'a Scanner, force: bool, dry_run: bool) -> Self {
-        Self { writer, scanner, force, dry_run, present: OnceCell::new() }
+    pub fn new(writer: &'a Writer<'a>, guard: Guard<'a>, dry_run: bool) -> Self {
+        Self { writer, guard, dry_run, present: OnceCell::new() }
     }
 
     /// Installs `skill`, one of the package's, under `category`.
@@ -144,30 +141,9 @@ impl<'a> Installer<'a> {
         quarantine::copy(source, &staged)?;
         let mut entry = Entry::at(&staged)?;
         entry.path = path.into();
-        let reports = self.scanner.check_copy(&staged, &package.whereabouts(source))?;
-        let verdict = reports.first().and_then(|report| report.skill.verdict);
-        let refusal = Refusal::of(verdict, package.trust, self.force);
-        let outcome = match refusal {
-            None => Outcome::Allowed,
-            Some(Refusal::Unproven) => Outcome::Unproven,
-            Some(Refusal::Caution | Refusal::Dangerous) => Outcome::Blocked,
-        };
-        let mut findings: Vec<FindingRow> =
-            reports.iter().flat_map(|report| report.findings.clone()).collect();
-        findings.retain(|found| {
-            found.check_id.judges_harm() && found.severity >= Severity::High && !found.suppressed
-        });
-        findings.sort_by_key(|found| -found.severity_rank);
-        let arrival = Arrival {
-            path: Some(path.into()),
-            verdict,
-            trust: Some(package.trust),
-            digest: Some(folder_digest(&staged)?),
-            revision: package.revision.clone(),
-            findings,
-            unchecked: super::validation::unchecked(&reports),
-            ..Arrival::new(&entry.name, outcome, refusal.map(|refusal| refusal.reason().into()))
-        };
+        let (mut arrival, reports) =
+            self.guard.judge(&staged, &package.whereabouts(source), &entry.name, path, package.trust)?;
+        arrival.revision = package.revision.clone();
         Ok(Inspected { entry, reports, arrival })
     }
 

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::history::Promoted;
+use super::leftovers::Leftovers;
 use super::{Comparer, Entry, Library, Stage, Validation, Writer, now};
 use crate::lift::lift_shown;
 use crate::model::{CheckStatus, Decision, DuplicateKind, Error, Result, ScoreRow};
@@ -39,9 +40,11 @@ impl Library {
         if promotions.is_empty() {
             return Ok(Stage::Experimental);
         }
-        let digest = folder_digest(&entry.dir)?;
-        let earned =
-            promotions.iter().filter(|promoted| promoted.digest == digest).map(|promoted| promoted.stage);
+        let leftovers = Leftovers::of(&entry.dir, self.lock_file()?.at(&entry.path).as_ref())?;
+        let digests = [Some(folder_digest(&entry.dir)?), leftovers.tidy_digest()?];
+        let is_of_these_bytes =
+            |promoted: &&Promoted| digests.iter().flatten().any(|now| *now == promoted.digest);
+        let earned = promotions.iter().filter(is_of_these_bytes).map(|promoted| promoted.stage);
         Ok(earned.max().unwrap_or(Stage::Experimental))
     }
 }

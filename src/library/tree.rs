@@ -1,6 +1,6 @@
 //! Everything in a folder, with nothing left out and no link followed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -69,7 +69,7 @@ pub fn manifest(dir: &Path) -> Result<Manifest> {
 }
 
 pub fn file_digest(path: &Path) -> Result<Digest> {
-    Ok(blake3::Hasher::new().update_reader(File::open(path).at(path)?).at(path)?.finalize().into())
+    crate::disk::file_digest(path).at(path)
 }
 
 #[derive(Debug, Clone, Default, serde::Serialize)]
@@ -87,6 +87,17 @@ impl FileChanges {
         let differs = |file: &&String| after.get(*file).is_some_and(|content| *content != before[*file]);
         let modified = before.keys().filter(differs).cloned().collect();
         Self { added: only_in(after, before), removed: only_in(before, after), modified }
+    }
+
+    /// Takes `paths` out of the added files.
+    pub fn without_added(mut self, paths: &[&Path]) -> Self {
+        let paths: BTreeSet<String> = paths.iter().map(|path| portable_path(path)).collect();
+        self.added.retain(|file| !paths.contains(file));
+        self
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.marked().next().is_none()
     }
 
     /// Each file with `+`, `-` or `~`.

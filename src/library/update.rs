@@ -7,10 +7,12 @@ use serde::Serialize;
 
 use super::entry::read_inside;
 use super::history::Action;
+use super::leftovers::Leftovers;
 use super::lock_file::Locked;
 use super::tree::{self, FileChanges};
 use super::verify::Integrity;
 use super::{Arrival, Entry, Installer, Library, Outcome, Package};
+use crate::baseline::Whereabouts;
 use crate::diff::compare_reports;
 use crate::model::{Error, Result, SkillChange};
 use crate::text::{decode, looks_binary, redacted_diff};
@@ -66,29 +68,31 @@ impl Installer<'_> {
         overwrite: bool,
     ) -> Result<Arrival> {
         let stop = |outcome, reason: &str| Ok(Arrival::new(&locked.key, outcome, Some(reason.into())));
-        let integrity = self.writer.verify_locked(locked).status;
-        if integrity == Integrity::Missing {
+        let verified = self.writer.verify_locked(locked);
+        if verified.status == Integrity::Missing {
             return stop(Outcome::Skipped, "its folder is gone. `catalog library rollback` brings it back");
         }
         let current = Entry::at(&self.writer.inside(locked.path())?)?;
         let source = upstream(package, locked, &current)?;
         let mut inspected = self.inspect(package, &source.dir, locked.path())?;
-        let files =
-            FileChanges::between(&tree::manifest(&current.dir)?, &tree::manifest(&inspected.entry.dir)?);
+        let tidy = Leftovers::of(&current.dir, Some(locked))?.tidy()?;
+        let files = FileChanges::between(&tree::manifest(&tidy.dir)?, &tree::manifest(&inspected.entry.dir)?);
         let is_as_installed = inspected.arrival.digest.as_deref() == locked.text("digest");
-        if files.marked().next().is_none() && (is_as_installed || integrity == Integrity::Intact) {
+        let must_clear = overwrite && verified.status != Integrity::Intact;
+        if files.is_empty() && (is_as_installed || !verified.is_edited) && !must_clear {
             return Ok(Arrival { outcome: Outcome::Unchanged, reason: None, ..inspected.arrival });
         }
         if is_as_installed && !overwrite {
             return stop(Outcome::Unchanged, "but it was edited here; --overwrite puts the source's back");
         }
-        let patch = patch(&current.dir, &inspected.entry.dir, &files);
-        let changes = compare_reports(&self.scanner.check_folder(&current.dir)?, &inspected.reports);
+        let patch = patch(&tidy.dir, &inspected.entry.dir, &files);
+        let before = self.guard.scanner.check_copy(&tidy.dir, &Whereabouts::of_held(&current.dir))?;
+        let changes = compare_reports(&before, &inspected.reports);
         inspected.arrival.difference = Some(Difference { files, patch, changes });
 
         let held = if let Err(pinned) = self.writer.require_unpinned(&current) {
             Some((Outcome::Skipped, pinned.to_string()))
-        } else if integrity != Integrity::Intact && !overwrite {
+        } else if verified.is_edited && !overwrite {
             Some((
                 Outcome::Blocked,
                 "it was edited here. --overwrite replaces it, and the history keeps the edit".into(),

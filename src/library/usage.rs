@@ -43,6 +43,11 @@ pub fn is_pinned(records: &Records, name: &str) -> bool {
     })
 }
 
+/// Only Hermes notes that it loaded a skill, and its every record has the field for that.
+pub fn is_by_hermes(record: &Value) -> bool {
+    record.get("last_used_at").is_some() || record["use_count"].as_u64() > Some(0)
+}
+
 pub fn is_by_agent(record: &Value) -> bool {
     record["created_by"] == "agent" || record["agent_created"] == true
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::Library;
+use super::leftovers::{Leftover, Leftovers};
 use super::lock_file::Locked;
 use super::tree::{self, FileChanges, Kind, Manifest};
 use crate::model::{AtPath, Error, Result, labels};
@@ -30,39 +31,71 @@ pub struct Verified {
     /// Empty for a skill that Hermes installed: it records one hash for the whole folder.
     pub files: FileChanges,
     pub reason: Option<String>,
+    /// Whether it differs by more than what using it leaves behind.
+    #[serde(skip)]
+    pub(super) is_edited: bool,
 }
 
 impl Library {
     pub(super) fn verify_locked(&self, locked: &Locked) -> Verified {
-        let (status, files, reason) = match self.compare_with_lock(locked) {
-            Ok((status, files)) => (status, files, None),
-            Err(error) => {
-                let reason = error.to_string().replace(&format!("{}/", self.root.display()), "");
-                (Integrity::Unknown, FileChanges::default(), Some(reason))
-            }
+        let mut verified = Verified {
+            name: locked.key.clone(),
+            path: locked.path().into(),
+            status: Integrity::Unknown,
+            files: FileChanges::default(),
+            reason: None,
+            is_edited: true,
         };
-        Verified { name: locked.key.clone(), path: locked.path().into(), status, files, reason }
+        if let Err(error) = self.compare_with_lock(locked, &mut verified) {
+            verified.reason = Some(error.to_string().replace(&format!("{}/", self.root.display()), ""));
+        }
+        verified
     }
 
-    fn compare_with_lock(&self, locked: &Locked) -> Result<(Integrity, FileChanges)> {
+    fn compare_with_lock(&self, locked: &Locked, verified: &mut Verified) -> Result<()> {
         let dir = self.inside(locked.path())?;
         if !dir.is_dir() {
-            return Ok((Integrity::Missing, FileChanges::default()));
+            verified.status = Integrity::Missing;
+            return Ok(());
         }
-        let status = |is_intact| if is_intact { Integrity::Intact } else { Integrity::Altered };
+        let leftovers = Leftovers::of(&dir, Some(locked))?;
+        let (clutter, all) = (leftovers.paths(|kind| kind == Leftover::Clutter), leftovers.paths(|_| true));
+        let is_intact;
         if let Ok(recorded) = serde_json::from_value::<Manifest>(locked.fields["file_digests"].clone()) {
-            let files = FileChanges::between(&recorded, &tree::manifest(&dir)?);
-            let is_intact = files.marked().next().is_none();
-            return Ok((status(is_intact), files));
+            verified.files = FileChanges::between(&recorded, &tree::manifest(&dir)?).without_added(&clutter);
+            is_intact = verified.files.is_empty();
+            verified.is_edited = !verified.files.clone().without_added(&all).is_empty();
+        } else {
+            let recorded = locked
+                .text("content_hash")
+                .ok_or_else(|| Error::unfinished("the lock file has no hash for it"))?;
+            is_intact = has_hash(&dir, &[], recorded)? || has_hash(&dir, &clutter, recorded)?;
+            verified.is_edited = !is_intact && !has_hash(&dir, &all, recorded)?;
         }
-        let recorded = locked
-            .text("content_hash")
-            .ok_or_else(|| Error::unfinished("the lock file has no hash for it"))?;
-        // Older versions of Hermes sorted folder by folder, and the oldest left the paths out.
-        let by_folder = files(&dir)?;
-        let hashes = [hermes_hash(&dir)?, hash(&dir, &by_folder, true)?, hash(&dir, &by_folder, false)?];
-        Ok((status(hashes.iter().any(|hash| hash == recorded)), FileChanges::default()))
+        let advice = "`catalog library update --overwrite` clears it";
+        (verified.status, verified.reason) = if is_intact {
+            (Integrity::Intact, None)
+        } else if verified.is_edited {
+            (Integrity::Altered, None)
+        } else if leftovers.look_like_pythons_own() {
+            let reason =
+                format!("its own files are intact, but Python's bytecode cannot be checked. {advice}");
+            (Integrity::Unknown, Some(reason))
+        } else {
+            (Integrity::Altered, Some(format!("it has gained code that was never scanned. {advice}")))
+        };
+        Ok(())
     }
+}
+
+/// Older versions of Hermes sorted folder by folder, and the oldest left the paths out.
+fn has_hash(dir: &Path, left_out: &[&Path], recorded: &str) -> Result<bool> {
+    let mut by_folder = files(dir)?;
+    by_folder.retain(|file| left_out.binary_search(&file.as_path()).is_err());
+    let mut by_path = by_folder.clone();
+    by_path.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    let hashes = [hash(dir, &by_path, true)?, hash(dir, &by_folder, true)?, hash(dir, &by_folder, false)?];
+    Ok(hashes.iter().any(|hash| hash == recorded))
 }
 
 /// Hermes's `content_hash`: SHA-256 over each path, a zero byte and the file's bytes, in path order.

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::libraries::{Libraries, Within, comparer};
+use super::libraries::{Libraries, Within, comparer, loaded_unseen};
 use crate::cli::audit::scanner;
 use crate::cli::duplicates::Threshold;
 use crate::cli::{Context, Reply, Status};
@@ -51,7 +51,8 @@ pub fn run(args: Args, libraries: &Libraries, context: &Context) -> Result<Reply
         )));
     }
     let include = args.include.unwrap_or_else(|| config.include.clone());
-    let settings = CurateSettings { stale_days: stale_days.unwrap_or(STALE_DAYS), archive_days, include };
+    let stale_days = stale_days.unwrap_or(STALE_DAYS);
+    let settings = CurateSettings { stale_days, archive_days, include, loaded_unseen: loaded_unseen()? };
     let (comparer, scanner) = (comparer(args.threshold, context)?, scanner(context)?);
     let mut plans = Vec::new();
     for library in libraries.all(context)? {
@@ -91,6 +92,10 @@ fn describe(Within { library, item: plan }: &Within<Plan>) -> String {
             (action, false) => action.as_str(),
         };
         row(verb, &planned.path, format!("last used {} ago", counted(planned.idle_days as u64, "day")));
+    }
+    for planned in &plan.proposed {
+        let days = counted(planned.idle_days as u64, "day");
+        row("archive?", &planned.path, format!("last seen {days} ago, but its agent records no use"));
     }
     let duplicates = &plan.duplicates;
     for merge in &duplicates.merges {
@@ -133,6 +138,9 @@ fn describe(Within { library, item: plan }: &Within<Plan>) -> String {
             text,
             "Tokens saved in every conversation: {archiving} by archiving, {merging} by merging."
         );
+    }
+    if !plan.proposed.is_empty() {
+        text += "If you no longer use one marked `archive?`, `catalog library remove` archives it.\n";
     }
     if !duplicates.merges.is_empty() {
         text += "To accept a merge, archive the copy with `catalog library remove`.\n";

@@ -7,7 +7,7 @@ use super::libraries::{Libraries, Within, comparer};
 use super::source::obtain;
 use crate::cli::audit::scanner;
 use crate::cli::{Context, Reply};
-use crate::library::{Arrival, Entry, Installer, Outcome};
+use crate::library::{Arrival, Entry, Guard, Installer, Outcome};
 use crate::model::{Error, Observer, Result};
 use crate::text::shorten;
 
@@ -67,7 +67,8 @@ pub fn install(args: InstallArgs, libraries: &Libraries, context: &Context) -> R
     let library = libraries.destination(context)?;
     let (scanner, comparer) = (scanner(context)?, comparer(None, context)?);
     let writer = library.writer(context.console)?;
-    let mut installer = Installer::new(&writer, &scanner, args.guard.force, args.guard.dry_run);
+    let mut installer =
+        Installer::new(&writer, Guard { scanner: &scanner, force: args.guard.force }, args.guard.dry_run);
     let mut arrivals = Vec::new();
     for skill in &skills {
         let arrival = match installer.install(&obtained.package, skill, args.category.as_deref(), &comparer) {
@@ -129,7 +130,8 @@ pub fn update(args: UpdateArgs, libraries: &Libraries, context: &Context) -> Res
             continue;
         }
         let writer = library.writer(context.console)?;
-        let installer = Installer::new(&writer, &scanner, args.guard.force, args.guard.dry_run);
+        let installer =
+            Installer::new(&writer, Guard { scanner: &scanner, force: args.guard.force }, args.guard.dry_run);
         let mut installed = library.installed(name)?;
         installed.sort_by(|a, b| a.spec().cmp(&b.spec()));
         // Skills from one source share one fetch.

@@ -1,5 +1,6 @@
 //! Which library a command is about.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::cli::Context;
@@ -39,12 +40,8 @@ impl Libraries {
         if let Some(dir) = self.chosen(context) {
             return Ok(vec![Library::open(&dir)?]);
         }
-        let homes = AGENT_HOMES.into_iter().filter_map(|(folder, variable)| {
-            let moved = variable.and_then(path_variable);
-            Some(moved.or_else(|| Some(dirs::home_dir()?.join(folder)))?.join("skills"))
-        });
         let mut libraries = Vec::new();
-        for dir in homes.chain(PROJECT_LIBRARIES.map(PathBuf::from)).filter(|dir| dir.is_dir()) {
+        for dir in agent_folders(&AGENT_HOMES) {
             let library = Library::open(&dir)?;
             if !libraries.contains(&library) {
                 libraries.push(library);
@@ -106,6 +103,25 @@ impl Libraries {
         }
         Ok(None)
     }
+}
+
+/// The libraries that exist, of these agents and of the current project.
+fn agent_folders(agents: &[(&str, Option<&str>)]) -> Vec<PathBuf> {
+    let homes = agents.iter().filter_map(|(folder, variable)| {
+        let moved = variable.and_then(path_variable);
+        Some(moved.or_else(|| Some(dirs::home_dir()?.join(folder)))?.join("skills"))
+    });
+    homes.chain(PROJECT_LIBRARIES.map(PathBuf::from)).filter(|dir| dir.is_dir()).collect()
+}
+
+/// The real folders of the skills that agents other than Hermes load, by a link or not.
+pub fn loaded_unseen() -> Result<BTreeSet<PathBuf>> {
+    let [_hermes, others @ ..] = &AGENT_HOMES;
+    let mut folders = BTreeSet::new();
+    for dir in agent_folders(others) {
+        folders.extend(crate::skill::discover(&dir)?.into_iter().map(|skill| skill.dir));
+    }
+    Ok(folders)
 }
 
 pub fn roots(libraries: &[Library]) -> String {

@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::libraries::Libraries;
+use super::arrivals;
+use super::libraries::{Libraries, Within};
 use crate::cli::audit::scanner;
 use crate::cli::{Context, Reply, Status};
-use crate::library::{Event, Library};
-use crate::model::{Error, Observer, Result, Verdict};
+use crate::library::{Event, Guard, Library, Return};
+use crate::model::{Error, Result};
 use crate::report::style::{Cell, DIM, columns};
 use crate::text::inert_line;
 
@@ -26,6 +27,9 @@ pub struct RestoreArgs {
     /// Its folder under .archive, as `list --archived` shows [default: the newest of that name]
     #[arg(long, value_name = "FOLDER")]
     from: Option<String>,
+    /// Let in a `caution` version whose source is not trusted. Never a `dangerous` or `incomplete` one
+    #[arg(long)]
+    force: bool,
 }
 
 /// Bring back an earlier version of a skill, byte for byte
@@ -35,6 +39,9 @@ pub struct RollbackArgs {
     name: String,
     /// A number from `history` [default: the newest version that differs from the skill as it is]
     version: Option<usize>,
+    /// Let in a `caution` version whose source is not trusted. Never a `dangerous` or `incomplete` one
+    #[arg(long)]
+    force: bool,
 }
 
 pub fn event_json(event: &Event) -> Value {
@@ -77,9 +84,9 @@ pub fn restore(args: RestoreArgs, libraries: &Libraries, context: &Context) -> R
     let library = libraries.knowing(name, context, |library| {
         Ok(library.archived()?.iter().any(|archived| [&archived.name, &archived.folder].contains(&name)))
     })?;
-    let event = library.writer(context.console)?.restore(name, args.from.as_deref())?;
-    warn_if_dangerous(&library, &event.path, context);
-    done(name, &event, format!("Restored {name} to {}", event.path), context)
+    let guard = Guard { scanner: &scanner(context)?, force: args.force };
+    let outcome = library.writer(context.console)?.restore(name, args.from.as_deref(), guard)?;
+    returned(name, outcome, |event| format!("Restored {name} to {}", event.path), &library, context)
 }
 
 fn with_history(name: &str, libraries: &Libraries, context: &Context) -> Result<Library> {
@@ -123,17 +130,24 @@ pub fn history(Name { name }: Name, libraries: &Libraries, context: &Context) ->
 
 pub fn rollback(args: RollbackArgs, libraries: &Libraries, context: &Context) -> Result<Reply> {
     let library = with_history(&args.name, libraries, context)?;
-    let event = library.writer(context.console)?.rollback(&args.name, args.version)?;
-    warn_if_dangerous(&library, &event.path, context);
-    done(&args.name, &event, format!("Rolled {} back to version {}", args.name, event.version), context)
+    let (name, guard) = (&args.name, Guard { scanner: &scanner(context)?, force: args.force });
+    let outcome = library.writer(context.console)?.rollback(name, args.version, guard)?;
+    let text = |event: &Event| format!("Rolled {name} back to version {}", event.version);
+    returned(name, outcome, text, &library, context)
 }
 
-/// Any version can be brought back, but not without a word if today's rules would block it.
-fn warn_if_dangerous(library: &Library, path: &str, context: &Context) {
-    let reports = scanner(context).and_then(|scanner| scanner.check_folder(&library.root().join(path)));
-    if reports
-        .is_ok_and(|reports| reports.iter().any(|report| report.skill.verdict == Some(Verdict::Dangerous)))
-    {
-        context.console.warn(&format!("this version of {path} is dangerous; `catalog validate` says why"));
+/// A refusal reads as that of `install` does.
+fn returned(
+    name: &str,
+    outcome: Return,
+    text: impl FnOnce(&Event) -> String,
+    library: &Library,
+    context: &Context,
+) -> Result<Reply> {
+    match outcome {
+        Return::Done(event) => done(name, &event, text(&event), context),
+        Return::Refused(arrival) => {
+            arrivals::reply(vec![Within::new(library, *arrival, context)], true, context)
+        }
     }
 }

@@ -150,14 +150,19 @@ impl<'a> Writer<'a> {
     ) -> Result<Intent> {
         let (live, archived) = (path.to_owned(), format!("{ARCHIVE}/{folder}"));
         let (from, to) = if action == Action::Archive { (live, archived) } else { (archived, live) };
-        let mut content = self.inside(&from)?;
-        // A relative link leads to its skill only from the skill's own place.
-        if let Ok(target) = fs::read_link(&content) {
-            content = self.inside(path)?.with_file_name(target);
-        }
+        let content = self.content_of(&from, path)?;
         let event =
             Event { archived_as: Some(folder.into()), ..self.event(name, action, path, &content, locked)? };
         Ok(Intent { format_version: FORMAT_VERSION, name: name.into(), from, to, event })
+    }
+
+    /// The folder at `place`. A relative link leads to its skill only from the skill's own `path`.
+    pub(super) fn content_of(&self, place: &str, path: &str) -> Result<PathBuf> {
+        let content = self.inside(place)?;
+        match fs::read_link(&content) {
+            Ok(target) => Ok(self.inside(path)?.with_file_name(target)),
+            Err(_) => Ok(content),
+        }
     }
 
     fn commit(&self, intent: Intent) -> Result<Event> {

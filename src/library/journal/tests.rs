@@ -1,5 +1,8 @@
 use super::*;
+use crate::checks::Checker;
+use crate::library::Guard;
 use crate::model::Silent;
+use crate::scan::Scanner;
 
 fn staged_placement(writer: &Writer, text: &str) -> Intent {
     let staged = writer.stage("demo").unwrap();
@@ -12,6 +15,8 @@ fn staged_placement(writer: &Writer, text: &str) -> Intent {
 
 #[test]
 fn a_change_stopped_after_any_step_is_whole_or_absent() {
+    let checker = Checker::new(Default::default(), None).unwrap();
+    let guard = Guard { scanner: &Scanner { checker, settings: Default::default() }, force: false };
     for archiving in [false, true] {
         for steps in 0..=Writer::BEFORE.len() + Writer::AFTER.len() {
             let dir = tempfile::tempdir().unwrap();
@@ -34,7 +39,7 @@ fn a_change_stopped_after_any_step_is_whole_or_absent() {
             let locked = library.lock_file().unwrap().at("demo");
             assert_eq!(locked.as_ref().and_then(|locked| locked.text("revision")), expected);
             assert_eq!(library.history("demo").unwrap().events.len(), 1 + usize::from(happened));
-            library.writer(&Silent).unwrap().rollback("demo", Some(1)).unwrap();
+            library.writer(&Silent).unwrap().rollback("demo", Some(1), guard).unwrap();
             assert_eq!(fs::read_to_string(dir.path().join("demo/SKILL.md")).unwrap(), "old");
         }
     }

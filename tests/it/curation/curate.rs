@@ -128,3 +128,33 @@ fn a_skill_stays_while_one_nested_in_it_is_used() {
     library(&w, "curate --apply").exits(0);
     assert_eq!(live(&w), "child parent");
 }
+
+#[test]
+fn where_use_is_not_recorded_archiving_is_only_proposed() {
+    let viewed = json!({ "use_count": 0, "view_count": 1, "last_viewed_at": days_ago(200) });
+    for (folder, record, is_archived) in [
+        ("home/.claude/skills", &viewed, false),
+        ("home/.codex/skills", &unused(200), false),
+        ("project/.agents/skills", &unused(200), false),
+        ("anywhere", &viewed, false),
+        ("anywhere", &unused(200), true),
+        ("home/.hermes/skills", &viewed, true),
+    ] {
+        let w = Workspace::new();
+        w.skill(&format!("{folder}/old"), "Sort.");
+        w.write(&format!("{folder}/.usage.json"), json!({ "old": record }).to_string());
+        let plan = w.json(&["library", "curate", "--apply", "--library", folder])["plans"][0].take();
+        assert_eq!(w.path(folder).join("old").exists(), !is_archived, "{folder}");
+        assert_eq!(each(&plan[if is_archived { "actions" } else { "proposed" }], "name"), ["old"]);
+    }
+}
+
+#[test]
+fn a_skill_that_another_agent_loads_through_a_link_is_not_archived() {
+    let w = Workspace::new();
+    w.skill("lib/shared", "Share.").skill("lib/old", "Sort.").write("home/.claude/skills/.keep", "");
+    w.write("lib/.usage.json", json!({ "shared": unused(200), "old": unused(200) }).to_string());
+    std::os::unix::fs::symlink(w.path("lib/shared"), w.path("home/.claude/skills/shared")).unwrap();
+    library(&w, "curate --apply").exits(0).says("archive?");
+    assert_eq!(live(&w), "shared");
+}

@@ -3,6 +3,7 @@
 mod curate;
 mod install;
 mod kill;
+mod leftovers;
 mod mcp;
 mod promote;
 mod read;

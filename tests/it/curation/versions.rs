@@ -2,6 +2,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use super::{each, library, library_json, tree};
+use crate::history::{PIPES, STEALS};
 use crate::support::{Workspace, skill_md};
 
 #[test]
@@ -92,4 +93,34 @@ fn removing_a_linked_skill_moves_only_the_link() {
     assert_eq!(tree(&w.path("shared")), before);
     library(&w, "restore demo").exits(0);
     assert_eq!(fs::read_link(w.path("lib/alias")).unwrap().to_str(), Some("../shared/demo"));
+}
+
+#[test]
+fn a_version_that_comes_back_passes_the_guard_of_install() {
+    let cut_zip = &b"PK\x03\x04\x14\0\0\0\x08\0 cut short"[..];
+    for (file, bytes, codes) in
+        [("a.md", STEALS.as_bytes(), [1, 1]), ("a.md", PIPES.as_bytes(), [1, 0]), ("a.zip", cut_zip, [3, 3])]
+    {
+        for (leave, words) in [("update --overwrite", "rollback demo"), ("remove demo", "restore demo")] {
+            let w = Workspace::new();
+            library(w.skill("src/demo", "One."), "install src/demo").exits(0);
+            let path = format!("lib/demo/{file}");
+            library(w.write(&path, bytes), leave).exits(0);
+            let archive = tree(&w.path("lib/.archive"));
+            library(&w, words).exits(codes[0]).says(file);
+            assert!(!w.path(&path).exists() && tree(&w.path("lib/.archive")) == archive);
+            library(&w, &format!("{words} --force")).exits(codes[1]);
+            assert_eq!(w.path(&path).exists(), codes[1] == 0);
+        }
+    }
+}
+
+#[test]
+fn a_version_comes_back_with_the_trust_that_it_was_installed_with() {
+    let w = Workspace::new();
+    w.write("catalog.toml", "[[sources]]\nname = 'vendor'\npath = 'src'\ntrust = 'trusted'\n");
+    w.skill("src/demo", PIPES);
+    for words in ["install src/demo", "remove demo", "restore demo"] {
+        library(&w, words).exits(0);
+    }
 }
