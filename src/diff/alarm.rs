@@ -57,9 +57,7 @@ impl<'a> Alarm<'a> {
         if fail_on.0.is_empty() {
             return;
         }
-        if diff.sources.is_empty() {
-            self.gaps.push("the two runs have no source in common".into());
-        }
+        self.gaps.extend(diff.unreadable_runs.iter().map(|id| format!("run {id} is damaged")));
         self.gaps.extend(diff.stale_sources.iter().map(|source| format!("source {source} is stale")));
         for SkillChange { row, before, after, .. } in diff.changes.iter().chain(&diff.rejudged) {
             let Some(after) = after else { continue };
@@ -81,14 +79,17 @@ impl<'a> Alarm<'a> {
         }
     }
 
-    /// A diff leaves out a source that only the later run has, but all of its skills are new.
+    /// Every skill of a source that the earlier run lacks is new. `compared` are that run's sources.
     pub fn watch_other_sources(&mut self, compared: &[String]) -> Result<()> {
         let is_new = |source: &String| !compared.contains(source);
         if self.fail_on.0.is_empty() || !self.run.read::<SourceRow>()?.iter().any(|row| is_new(&row.source)) {
             return Ok(());
         }
+        let told: HashSet<String> = self.failed.iter().cloned().collect();
         for batch in self.run.reader::<SkillRow, SkillRow>()? {
-            for skill in batch?.into_iter().filter(|skill| is_new(&skill.source)) {
+            for skill in
+                batch?.into_iter().filter(|skill| is_new(&skill.source) && !told.contains(&skill.skill_id))
+            {
                 if self.fails(&skill) {
                     self.failed.push(skill.skill_id);
                 } else if self.lacks_evidence(&skill) {

@@ -3,17 +3,16 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::setting;
 use super::side::Version;
-use crate::model::{Cause, ChangedFinding, FindingRow, Result, RuleRow, RunRow, Severity};
+use crate::model::{Cause, ChangedFinding, FindingRow, LISTS_SUBMODULES, Result, RuleRow, RunRow, Severity};
 use crate::skill::is_skill_md;
 use crate::store::{Content, Run, Store};
 
 #[derive(Default)]
 pub struct Attribution {
     changed_rules: BTreeSet<String>,
-    /// Another version of the program, or another policy, can move any rule's findings.
-    any_rule_may_differ: bool,
+    /// Rules share code, word lists and each other's results, so a change to one can move any finding.
+    judge_changed: bool,
     content: Option<Content>,
 }
 
@@ -29,17 +28,19 @@ impl Attribution {
         let differing = &rules_of(earlier.0)? ^ &rules_of(later.0)?;
         let changed_rules: BTreeSet<String> = differing.into_iter().map(|(rule, ..)| rule).collect();
         let (before, after) = (earlier.1, later.1);
-        let any_rule_may_differ = before.tool_version != after.tool_version
-            || ["policy", "exclude"].iter().any(|key| setting(before, key) != setting(after, key))
-            || (before.rules_digest != after.rules_digest && changed_rules.is_empty());
+        let judge_changed = before.tool_version != after.tool_version
+            || ["policy", "exclude", LISTS_SUBMODULES]
+                .iter()
+                .any(|key| setting(before, key) != setting(after, key))
+            || before.rules_digest != after.rules_digest
+            || !changed_rules.is_empty();
         // A published copy of a store has no `content/`; attribution then goes by file.
-        let content =
-            (any_rule_may_differ || !changed_rules.is_empty()).then(|| store.content().ok()).flatten();
-        Ok(Self { changed_rules, any_rule_may_differ, content })
+        let content = judge_changed.then(|| store.content().ok()).flatten();
+        Ok(Self { changed_rules, judge_changed, content })
     }
 
     pub fn judge_changed(&self) -> bool {
-        self.any_rule_may_differ || !self.changed_rules.is_empty()
+        self.judge_changed
     }
 
     pub fn changed_rules(&self) -> Vec<String> {
@@ -90,9 +91,8 @@ impl Attribution {
             .iter()
             .filter(|finding| counts(finding.severity, severities.get(&*finding.fingerprint).copied()))
             .map(|finding| {
-                let rule_may_differ = self.any_rule_may_differ || self.changed_rules.contains(&finding.rule);
                 let cause =
-                    if rule_may_differ && text_is_in_both(finding) { Cause::Rules } else { Cause::Skill };
+                    if self.judge_changed && text_is_in_both(finding) { Cause::Rules } else { Cause::Skill };
                 ChangedFinding { finding: finding.clone(), cause }
             })
             .collect()
@@ -105,4 +105,8 @@ impl Attribution {
         let known: HashSet<&str> = there.lines().collect();
         Some((1..).zip(here.lines()).filter(|(_, line)| known.contains(line)).map(|(at, _)| at).collect())
     }
+}
+
+pub(super) fn setting(run: &RunRow, key: &str) -> serde_json::Value {
+    serde_json::from_str::<serde_json::Value>(&run.settings).unwrap_or_default()[key].clone()
 }

@@ -24,18 +24,27 @@ pub fn find_run(store: &Store, name: &str) -> Result<Run> {
     }
 }
 
-/// The newest earlier run that shares a source, so that a one-off scan does not blind the next night.
-/// Failing that, the run just before.
-pub fn previous_run(store: &Store, run: &Run) -> Result<Option<Run>> {
-    let sources = run.row()?.sources;
-    let mut earlier = store.runs()?;
-    earlier.retain(|other| other.id < run.id);
-    for candidate in earlier.iter().rev() {
-        if candidate.row()?.sources.iter().any(|source| sources.contains(source)) {
-            return Ok(Some(candidate.clone()));
+#[derive(Default)]
+pub struct Previous {
+    pub run: Option<Run>,
+    /// The ids of the runs in between that are too damaged to compare with.
+    pub passed_over: Vec<String>,
+}
+
+/// The newest earlier run that can be read and shares a source, so that neither damage nor a one-off
+/// scan blinds the comparison. Failing that, the newest that can be read.
+pub fn previous_run(store: &Store, run: &Run) -> Result<Previous> {
+    let (sources, mut previous) = (run.row()?.sources, Previous::default());
+    for candidate in store.unpruned_runs()?.into_iter().rev().filter(|other| other.id < run.id) {
+        if candidate.check_comparable().is_err() {
+            previous.passed_over.push(candidate.id);
+        } else if candidate.row()?.sources.iter().any(|source| sources.contains(source)) {
+            return Ok(Previous { run: Some(candidate), ..previous });
+        } else {
+            previous.run.get_or_insert(candidate);
         }
     }
-    Ok(earlier.pop())
+    Ok(previous)
 }
 
 /// Keeps the rows of a diff that ends at `later`, in place of any kept before.
@@ -50,8 +59,7 @@ pub fn record(store: &StoreWriter, later: &Run, diff: &Diff) -> Result<()> {
     sync_dir(&store.changes_dir())
 }
 
-/// The rows kept for a run. They outlive the run that it was compared with.
-pub fn recorded_rows(store: &Store, run: &Run) -> Result<Option<Vec<ChangeRow>>> {
-    let path = store.changes_path(&run.id);
-    path.exists().then(|| TableReader::open(&path)?.rows_where(|_| true)).transpose()
+/// The rows kept for a run, if they can be read. They outlive the run that it was compared with.
+pub fn recorded_rows(store: &Store, run: &Run) -> Option<Vec<ChangeRow>> {
+    TableReader::open(&store.changes_path(&run.id)).and_then(|rows| rows.rows_where(|_| true)).ok()
 }

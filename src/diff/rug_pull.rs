@@ -54,12 +54,12 @@ fn examine<'a>(change: &'a SkillChange, family: &[&'a SkillChange]) -> Option<Ev
         return None;
     }
     let mut evidence = Evidence::default();
-    // A reason stands unless every new finding behind it is the rules' doing.
-    let mut weigh = |reason: String, is_behind: &dyn Fn(&FindingRow) -> bool| {
-        let behind =
-            family.iter().flat_map(|member| &member.new_findings).filter(|new| is_behind(&new.finding));
-        let (own, of_rules): (Vec<_>, Vec<_>) = behind.partition(|new| new.cause == Cause::Skill);
-        let stands = !own.is_empty() || of_rules.is_empty();
+    // Another judge may see more in the same bytes, so then a reason needs a finding in new text.
+    let is_judged_alike = family.iter().all(|member| member.is_judged_alike);
+    let mut weigh = |reason: String, is_evident: bool, is_behind: &dyn Fn(&FindingRow) -> bool| {
+        let new = family.iter().flat_map(|member| &member.new_findings);
+        let own: Vec<_> = new.filter(|new| new.cause == Cause::Skill && is_behind(&new.finding)).collect();
+        let stands = is_judged_alike || is_evident || !own.is_empty();
         if stands {
             evidence.reasons.push(reason);
             evidence.findings.extend(own.into_iter().map(|new| &new.finding));
@@ -74,21 +74,23 @@ fn examine<'a>(change: &'a SkillChange, family: &[&'a SkillChange]) -> Option<Ev
     let name = |skill: &SkillRow| Verdict::name_of(skill.verdict);
     let is_worse = before.verdict.is_some() && after.verdict > before.verdict;
     if is_worse {
-        weigh(format!("verdict went from {} to {}", name(before), name(after)), &harms);
+        let is_newly_unread =
+            before.complete && !after.complete && family.iter().any(|member| member.has_new_unread_file);
+        weigh(format!("verdict went from {} to {}", name(before), name(after)), is_newly_unread, &harms);
     } else if after.max_harm >= Some(Severity::High) && after.max_harm > before.max_harm {
         // An incomplete or unjudged skill has no verdict to lose, but can still get worse.
-        weigh(format!("has a new {} finding", after.max_harm?), &harms);
+        weigh(format!("has a new {} finding", after.max_harm?), false, &harms);
     }
 
     let (was, is) = (reach(family, |member| &member.before), reach(family, |member| &member.after));
     if is.reads_credentials && !was.reads_credentials {
-        weigh("now reads credentials".into(), &|finding| finding.rule == READS_CREDENTIALS_RULE);
+        weigh("now reads credentials".into(), false, &|finding| finding.rule == READS_CREDENTIALS_RULE);
     }
     let mut new_hosts = Vec::new();
     for host in is.sends_to.difference(&was.sends_to) {
         let sends =
             |finding: &FindingRow| finding.rule == SENDS_DATA_RULE && finding.host.as_ref() == Some(host);
-        if weigh(format!("now sends data to {host}"), &sends) {
+        if weigh(format!("now sends data to {host}"), false, &sends) {
             new_hosts.push(host.to_string());
         }
     }

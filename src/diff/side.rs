@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::model::{FileRow, FileStatus, FindingRow, Result, SkillReport, SkillRow};
+use crate::skill::pointer::SUBMODULE_REASON;
 use crate::store::Run;
 
 /// A skill as one run saw it.
@@ -31,12 +32,19 @@ impl Version {
         is_excluded || one.map(|row| (&row.digest, row.bytes)) == other.map(|row| (&row.digest, row.bytes))
     }
 
+    /// Whether a file that `before` did not have as it is now was opened, and not read to its end.
+    pub fn has_new_unread_file(&self, before: &Self) -> bool {
+        let is_unread = |row: &&FileRow| row.reason.is_some() && row.bytes.is_some();
+        self.files.values().filter(is_unread).any(|row| !self.has_same_file(before, &row.file))
+    }
+
     pub fn files_differing_from(&self, other: &Self) -> Vec<String> {
         let names: BTreeSet<&String> = self.files.keys().chain(other.files.keys()).collect();
         names.into_iter().filter(|file| !self.has_same_file(other, file)).cloned().collect()
     }
 }
 
+#[derive(Default)]
 pub struct Side(HashMap<String, Version>);
 
 impl Side {
@@ -46,25 +54,39 @@ impl Side {
         if ids.is_empty() {
             return Ok(Self(versions));
         }
-        for skill in run.reader::<SkillRow, SkillRow>()?.rows_where(|row| ids.contains(&*row.skill_id))? {
+        let is_wanted = |id: &str| ids.contains(id);
+        for skill in run.reader::<SkillRow, SkillRow>()?.rows_of_skills(is_wanted)? {
             let version = Version { skill, findings: Vec::new(), files: BTreeMap::new() };
             versions.insert(version.skill.skill_id.clone(), version);
         }
-        for batch in run.reader::<FindingRow, FindingRow>()? {
-            for finding in batch?.into_iter().filter(|finding| !finding.suppressed) {
-                if let Some(version) = versions.get_mut(&finding.skill_id) {
-                    version.findings.push(finding);
-                }
+        for finding in run.reader::<FindingRow, FindingRow>()?.rows_of_skills(is_wanted)? {
+            if let Some(version) = versions.get_mut(&finding.skill_id).filter(|_| !finding.suppressed) {
+                version.findings.push(finding);
             }
         }
-        for batch in run.reader::<FileRow, FileRow>()? {
-            for file in batch? {
-                if let Some(version) = versions.get_mut(&file.skill_id) {
-                    version.files.insert(file.file.clone(), file);
-                }
+        for file in run.reader::<FileRow, FileRow>()?.rows_of_skills(is_wanted)? {
+            if let Some(version) = versions.get_mut(&file.skill_id) {
+                version.files.insert(file.file.clone(), file);
             }
         }
         Ok(Self(versions))
+    }
+
+    /// For a run that did not list submodules or files under `.git`: takes those of the skills `ids`
+    /// as excluded from it, since they may have been there all along. Gives the skills that have any.
+    pub fn excuse_unlisted<'a>(&mut self, ids: impl Iterator<Item = &'a String>) -> Vec<String> {
+        let mut excused = Vec::new();
+        for id in ids {
+            for row in self.0.get_mut(id).into_iter().flat_map(|version| version.files.values_mut()) {
+                let is_submodule = row.reason.as_ref().is_some_and(|why| why.starts_with(SUBMODULE_REASON));
+                let mut folders = row.file.rsplit('/').skip(1);
+                if is_submodule || folders.any(|folder| matches!(folder, ".git" | ".git-files")) {
+                    row.status = FileStatus::Excluded;
+                    excused.push(id.clone());
+                }
+            }
+        }
+        excused
     }
 
     pub fn get(&self, id: &Option<String>) -> Option<&Version> {

@@ -49,6 +49,8 @@ row! {
         changed_files: Vec<String>,
         new_finding_count: i64,
         fixed_finding_count: i64,
+        /// For a skill that the earlier run lacks: the run that last had it, and that it is compared with.
+        last_seen_run_id: Option<String>,
     }
 }
 
@@ -75,6 +77,12 @@ pub struct SkillChange {
     pub before: Option<SkillRow>,
     #[serde(skip)]
     pub after: Option<SkillRow>,
+    /// Whether the same program, rules and policy judged both sides.
+    #[serde(skip)]
+    pub is_judged_alike: bool,
+    /// Whether one of its new or edited files could not be read in full.
+    #[serde(skip)]
+    pub has_new_unread_file: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
@@ -109,9 +117,9 @@ pub struct Diff {
     pub run_id: String,
     pub previous_run_id: String,
     pub totals: ChangeTotals,
-    /// The sources that both runs have.
+    /// The sources of the later run that were seen before.
     pub sources: Vec<String>,
-    /// The sources that only one run has.
+    /// The other sources of either run.
     pub skipped_sources: Vec<String>,
     /// Sources that could not be refreshed for the later run, so a change there would be missed.
     pub stale_sources: Vec<String>,
@@ -120,6 +128,8 @@ pub struct Diff {
     /// Rug pulls first, then the worst verdicts.
     pub changes: Vec<SkillChange>,
     pub rejudged: Vec<SkillChange>,
+    /// Runs that the comparison needed and could not read, so a change may be missing.
+    pub unreadable_runs: Vec<String>,
 }
 
 impl Diff {

@@ -176,3 +176,5 @@ pub const READS_CREDENTIALS_RULE: &str = "security/reads-credentials";
 pub const BROKEN_LINK_RULE: &str = "schema/broken-link";
 /// Held by a skill that reads a credential store or the whole environment.
 pub const CREDENTIALS_CAPABILITY: &str = "credentials";
+/// The key in a run's `settings` which says that `files` has submodules and what a skill uses under `.git`.
+pub const LISTS_SUBMODULES: &str = "lists_submodules";

@@ -87,6 +87,9 @@ pub struct Origin {
     pub installs: BTreeMap<String, i64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub stale: bool,
+    /// The digest of the folder as `sync` wrote it. Unknown while it is being replaced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub written: Option<String>,
 }
 
 #[derive(Debug, Clone)]

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use super::HttpSettings;
+use super::anonymous::ROUTE_QUERIES;
+pub use super::anonymous::{Anonymous, ROUTE_VARIABLES};
 use super::retry::back_off;
 use crate::model::{AtPath, Error, Result};
 use crate::process::{Limits, run_limited};
@@ -38,11 +40,28 @@ const OUTER_REPOSITORY: [&str; 7] = [
 ];
 const PASSING_TROUBLE: [&str; 6] =
     ["error: 429", "error: 50", "HTTP 429", "HTTP 50", "early EOF", "Connection reset"];
+/// A host asks for a login to a repository that is deleted or private, so as not to tell which.
+const NOT_THERE: [&str; 6] = [
+    "could not read Username",
+    "unable to get password",
+    "' not found",
+    "error: 410",
+    "error: 451",
+    "does not appear to be a git repository",
+];
+
+/// What a remote offers.
+pub enum Head {
+    Commit(String),
+    Empty,
+    /// Deleted, or not public.
+    Absent,
+}
 
 pub struct Remote<'a> {
     pub url: &'a str,
-    /// False when a registry, not the operator, named the repository.
-    pub uses_credentials: bool,
+    /// Set when a registry, not the operator, named the repository.
+    pub anonymous: Option<&'a Anonymous>,
     pub largest_pack: u64,
     pub http: &'a HttpSettings,
 }
@@ -55,15 +74,36 @@ pub fn shown_remote(url: &str) -> String {
     }
 }
 
-fn configured(mut git: Command, dir: &Path) -> Command {
+fn configured(mut git: Command, dir: &Path, anonymous: Option<&Anonymous>) -> Command {
     git.arg("--git-dir").arg(dir).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
     for name in OUTER_REPOSITORY {
         git.env_remove(name);
     }
-    git.env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file").env("LC_ALL", "C");
+    git.env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file");
+    if let Some(anonymous) = anonymous {
+        anonymous.apply_to(&mut git);
+    }
     // Nobody is there to answer a prompt, from git or from ssh.
     git.env("GIT_TERMINAL_PROMPT", "0").env("SSH_ASKPASS", "false").env("SSH_ASKPASS_REQUIRE", "force");
+    git.env("LC_ALL", "C");
     git
+}
+
+/// Asks git for the operator's proxy and roots. `route_variables` are those of [`ROUTE_VARIABLES`].
+pub fn anonymous(route_variables: &[(OsString, OsString)], http: &HttpSettings) -> Result<Anonymous> {
+    let mut answers = String::new();
+    for [kind, pattern] in ROUTE_QUERIES {
+        let mut git = configured(Command::new("git"), Path::new("/dev/null"), None);
+        git.args(["config", "--null", kind, "--get-regexp", pattern]);
+        let limits = Limits { time: http.timeout, output_bytes: 1 << 20 };
+        let finished = run_limited(&mut git, &[], limits).map_err(cannot_start)?;
+        // 1 means that nothing is set.
+        if !matches!(finished.status.and_then(|status| status.code()), Some(0 | 1)) {
+            return Err(Error::unfinished("git cannot read its settings; `git config --list` says why"));
+        }
+        answers += &finished.stdout;
+    }
+    Ok(Anonymous::new(route_variables, &answers))
 }
 
 impl Remote<'_> {
@@ -75,10 +115,7 @@ impl Remote<'_> {
             let mut shell = Command::new("/bin/sh");
             let blocks = self.largest_pack.div_ceil(512).to_string();
             shell.args(["-c", r#"ulimit -f "$0" 2>/dev/null; exec git "$@""#, &blocks]);
-            let mut git = configured(shell, dir);
-            if !self.uses_credentials {
-                git.args(["-c", "credential.helper=", "-c", "core.askPass="]).env_remove("GIT_ASKPASS");
-            }
+            let mut git = configured(shell, dir, self.anonymous);
             let finished = run_limited(git.args(args), &[], limits).map_err(cannot_start)?;
             if finished.succeeded() {
                 return Ok(finished.stdout);
@@ -108,9 +145,15 @@ impl Remote<'_> {
     }
 
     /// The commit of the default branch, without fetching it.
-    pub fn head(&self) -> Result<Option<String>> {
-        let refs = self.run(Path::new("/dev/null"), &["ls-remote", "--", self.url, "HEAD"])?;
-        Ok(refs.lines().find_map(|line| line.strip_suffix("\tHEAD")).map(str::to_owned))
+    pub fn head(&self) -> Result<Head> {
+        match self.run(Path::new("/dev/null"), &["ls-remote", "--", self.url, "HEAD"]) {
+            Ok(refs) => {
+                let commit = refs.lines().find_map(|line| line.strip_suffix("\tHEAD"));
+                Ok(commit.map_or(Head::Empty, |commit| Head::Commit(commit.into())))
+            }
+            Err(error) if NOT_THERE.iter().any(|words| error.to_string().contains(words)) => Ok(Head::Absent),
+            Err(error) => Err(error),
+        }
     }
 
     /// Fetches a branch, tag or commit into the repository at `dir`, which is made if need be.
@@ -185,7 +228,7 @@ impl Drop for Reader {
 
 impl Commit {
     fn start(&self, args: &[&str]) -> Result<Reader> {
-        let mut git = configured(Command::new("git"), &self.dir);
+        let mut git = configured(Command::new("git"), &self.dir, None);
         git.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = git.spawn().map_err(cannot_start)?;
         let output = BufReader::new(child.stdout.take().expect("standard output is piped"));

@@ -1,5 +1,6 @@
 //! Everything that leaves the machine: one HTTP client, git, and the chat endpoint.
 
+mod anonymous;
 pub mod chat;
 mod failure;
 pub mod git;

@@ -1,24 +1,51 @@
 //! Tonight against the last night that was reported.
 
-use crate::diff::{self, Alarm};
+use super::baseline::Baseline;
+use crate::diff::{self, Alarm, Rescan};
 use crate::model::{Diff, FailOn, Result};
-use crate::store::{Run, StoreWriter};
+use crate::store::{Run, StagedRun, StoreWriter};
 
-/// Keeps the diff, if there is a night `before`, and holds every new or edited skill to `fail_on`.
-pub fn compare<'a>(
+#[derive(Default)]
+pub struct Comparison {
+    /// `None` on a first night.
+    pub diff: Option<Diff>,
+    /// The skills that meet `--fail-on`.
+    pub failed: Vec<String>,
+    /// Why their absence would prove nothing.
+    pub gaps: Vec<String>,
+}
+
+/// Keeps the diff, if there is a night before, and holds every new or edited skill to `fail_on`.
+/// `rescan` is of the mirror before tonight's sync.
+pub(super) fn compare(
     store: &StoreWriter,
-    before: Option<&Run>,
-    tonight: &'a Run,
-    fail_on: &'a FailOn,
-) -> Result<(Option<Diff>, Alarm<'a>)> {
-    let diff = before.map(|before| diff::compare(store, before, tonight)).transpose()?;
+    baseline: &Baseline,
+    rescan: Option<&StagedRun>,
+    tonight: &Run,
+    fail_on: &FailOn,
+) -> Result<Comparison> {
+    let rescan = rescan.map(|staged| staged.as_run(baseline.lost.as_deref().unwrap_or_default()));
     let mut alarm = Alarm::new(store, tonight, fail_on)?;
-    if let Some(diff) = &diff {
+    let (mut diff, mut known_sources) = (None, Vec::new());
+    if let Some(before) = baseline.run.as_ref().or(rescan.as_ref()) {
+        let rescan = rescan.as_ref().map(|run| Rescan { run, replaces_lost_run: baseline.lost.is_some() });
+        let diff = diff.insert(diff::compare(store, before, tonight, rescan)?);
         diff::record(store, tonight, diff)?;
-        if !diff.sources.is_empty() {
-            alarm.watch_changes(diff);
+        alarm.watch_changes(diff);
+        known_sources = before.row()?.sources;
+    }
+    alarm.watch_other_sources(&known_sources)?;
+    Ok(Comparison { diff, failed: alarm.failed, gaps: alarm.gaps })
+}
+
+/// Works out again the changes of each night that has lost them, if the night before is still kept.
+pub(super) fn restore_changes(store: &StoreWriter) -> Result<()> {
+    let (nights, runs): (Vec<String>, _) = (store.nights()?.into_iter().collect(), store.runs()?);
+    let run_of = |id: &String| runs.iter().find(|run| run.id == *id);
+    for pair in nights.windows(2).filter(|pair| !store.changes_path(&pair[1]).exists()) {
+        if let Some((earlier, later)) = run_of(&pair[0]).zip(run_of(&pair[1])) {
+            diff::record(store, later, &diff::compare(store, earlier, later, None)?)?;
         }
     }
-    alarm.watch_other_sources(diff.as_ref().map_or(&[], |diff| &diff.sources))?;
-    Ok((diff, alarm))
+    Ok(())
 }

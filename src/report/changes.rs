@@ -93,6 +93,7 @@ pub fn version_note(row: &ChangeRow) -> String {
 pub fn detail(row: &ChangeRow) -> String {
     let mut parts = Vec::new();
     parts.extend(row.previous_skill_id.as_ref().map(|id| format!("from {id}")));
+    parts.extend(row.last_seen_run_id.as_ref().map(|id| format!("back, last seen in {id}")));
     if row.digest_before.is_some() && row.digest_after.is_some() && row.verdict_before != row.verdict_after {
         parts.push(format!("was {}", Verdict::name_of(row.verdict_before)));
     }

@@ -22,15 +22,16 @@ pub(super) struct ResultCache {
     pub reused: AtomicU64,
 }
 
+/// Two builds of one version can differ, so the program's own file is part of it.
+pub(super) fn build_identity() -> String {
+    let file = std::env::current_exe().and_then(fs::metadata).ok();
+    format!("{} {:?}", env!("CARGO_PKG_VERSION"), file.map(|file| (file.len(), file.modified().ok())))
+}
+
 impl ResultCache {
     /// Results made by other rules, another policy or another build are removed.
     pub fn open(cache_dir: &Path, rules_digest: Digest, fresh: bool) -> Result<Self> {
-        // Two builds of one version can differ, so the program's own file is part of the key.
-        let build = std::env::current_exe()
-            .and_then(fs::metadata)
-            .map(|file| (file.len(), file.modified().ok()))
-            .ok();
-        let identity = format!("{} {rules_digest} {build:?}", env!("CARGO_PKG_VERSION"));
+        let identity = format!("{} {rules_digest}", build_identity());
         let name = format!("{FOLDER_PREFIX}{}", &blake3::hash(identity.as_bytes()).to_hex()[..16]);
         for entry in fs::read_dir(cache_dir).into_iter().flatten().flatten() {
             let other = entry.file_name();
@@ -68,9 +69,10 @@ impl ResultCache {
     }
 
     /// Keeps the new results, and drops the unused ones once they are most of the cache.
-    pub fn seal(self) -> Result<()> {
+    /// `unread_files` still have their results here, though the run did not ask for them.
+    pub fn seal(self, unread_files: usize) -> Result<()> {
         let used = self.used.into_inner().unwrap_or_else(PoisonError::into_inner);
-        if self.packs.sealed_count() > used.len() * 3 + 10_000 {
+        if self.packs.sealed_count() > (used.len() + unread_files) * 3 + 10_000 {
             self.packs.retain(|key| used.contains(&short(key)))
         } else {
             self.packs.seal()

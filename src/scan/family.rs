@@ -94,13 +94,7 @@ impl Reader<'_> {
         };
         let mut report = self.judge(row, folder, skill, below, files, skill_md);
         nested.iter().for_each(|reports| inherit_from_nested(&mut report.skill, &reports[0].skill));
-        source.provenance.stamp(&mut report.skill);
-        // Only now: what is known of a folder is kept under its real name.
-        for name in [&mut report.skill.path].into_iter().chain(&mut report.skill.origin) {
-            if let std::borrow::Cow::Owned(masked) = redact_name(name) {
-                *name = masked;
-            }
-        }
+        source.stamp(&mut report.skill, &skill.path);
         Ok([report].into_iter().chain(nested.into_iter().flatten()).collect())
     }
 

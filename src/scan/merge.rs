@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 use super::Shard;
+use super::cursor::Cursor;
 use crate::model::{
     AtPath, CheckRow, Digest, Error, FileRow, FindingRow, Result, RuleRow, RunRow, SkillRow, SourceRow, Table,
 };
-use crate::store::{Run, StagedRun, Store, StoreWriter, TableReader};
+use crate::store::{Depth, Run, StagedRun, Store, StoreWriter};
 
 const BATCH_ROWS: usize = 8192;
 const MOST_MISSING_NAMED: usize = 20;
@@ -42,6 +43,7 @@ impl Part {
     fn open(root: &Path) -> Result<Self> {
         let store = Store::open(root)?;
         let run = store.require_latest()?;
+        run.check(Depth::EveryByte)?;
         let row = run.row()?;
         let mut settings: Map<String, Value> = serde_json::from_str(&row.settings).at(&run.dir)?;
         let shard = settings.get_mut("shard").map(Value::take).and_then(|shard| shard.as_str()?.parse().ok());
@@ -146,7 +148,7 @@ impl Shards {
         let mut cursors = Vec::new();
         let mut next = BinaryHeap::new();
         for part in &self.parts {
-            let mut cursor = Cursor { batches: part.run.reader::<T, T>()?, rows: Vec::new().into_iter() };
+            let mut cursor = Cursor::<T>::of(&part.run)?;
             next.extend(cursor.peek()?.map(|row| Reverse((skill_order(id_of(row)), cursors.len()))));
             cursors.push(cursor);
         }
@@ -193,19 +195,4 @@ crate::model::row! {
 /// Sorts as a scan walks: folder by folder, so `a/b` comes before `a-b`.
 fn skill_order(skill_id: &str) -> String {
     skill_id.replace('/', "\0")
-}
-
-struct Cursor<T> {
-    batches: TableReader<T>,
-    rows: std::vec::IntoIter<T>,
-}
-
-impl<T: Table> Cursor<T> {
-    fn peek(&mut self) -> Result<Option<&T>> {
-        while self.rows.as_slice().is_empty() {
-            let Some(batch) = self.batches.next() else { break };
-            self.rows = batch?.into_iter();
-        }
-        Ok(self.rows.as_slice().first())
-    }
 }

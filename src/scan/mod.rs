@@ -1,27 +1,34 @@
 //! The parallel pipeline from folders to rows.
 
 mod cache;
+mod carry;
+mod cursor;
 mod entry;
 mod family;
 pub mod merge;
 mod pipeline;
+mod plan;
 mod shard;
+mod storeless;
 mod summary;
 mod tables;
+mod work;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use family::FindRepetitions;
-pub use pipeline::{publish_run, reports_of};
+pub use pipeline::{publish_run, stage_run};
 pub use shard::Shard;
+pub use storeless::reports_of;
 pub use summary::{ScanSummary, Tally};
 pub use tables::RunTables;
 
 use crate::baseline::{Baseline, Whereabouts};
 use crate::checks::Checker;
-use crate::model::{Error, Provenance, Result, Silent, SkillReport, SourceKind};
+use crate::model::{Error, Provenance, Result, Silent, SkillReport, SkillRow, SourceKind};
 use crate::skill::{Excludes, Mmap};
 use crate::text::{real_path, redact_name};
 
@@ -38,6 +45,23 @@ impl Source {
     pub fn local(root: &Path) -> Self {
         let name = redact_name(&folder_name(root)).into_owned();
         Self { provenance: Provenance::local(&name), name, root: root.into() }
+    }
+
+    /// Fills in what is known of the skill at `path`. That is kept under its real name, so a key in the
+    /// name is masked only afterwards.
+    fn stamp(&self, skill: &mut SkillRow, path: &str) {
+        path.clone_into(&mut skill.path);
+        self.provenance.stamp(skill);
+        for name in [&mut skill.path].into_iter().chain(&mut skill.origin) {
+            if let Cow::Owned(masked) = redact_name(name) {
+                *name = masked;
+            }
+        }
+    }
+
+    /// Whether `sync` keeps it, and so knows what each of its folders holds.
+    fn is_mirror(&self) -> bool {
+        !self.provenance.folders.is_empty()
     }
 }
 
@@ -113,10 +137,16 @@ impl Scanner {
             folder: original.folder.as_ref().map(|folder| folder.join(path)),
             ..original.clone()
         };
-        let reports =
-            pipeline::reports_with(&self.checker, &settings, &[&Source::local(dir)], &locate, None, &Silent)?
-                .remove(0)
-                .0;
+        let reports = storeless::reports_with(
+            &self.checker,
+            &settings,
+            &[&Source::local(dir)],
+            &locate,
+            None,
+            &Silent,
+        )?
+        .remove(0)
+        .0;
         match reports.first() {
             Some(first) if first.skill.path == "." => Ok(reports),
             _ => Err(Error::usage(format!("{}: no SKILL.md in this folder", dir.display()))),

@@ -1,85 +1,117 @@
 //! Walks the sources, checks bounded chunks of skills in parallel, and writes them in order.
 
-use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use jiff::Timestamp;
 use rayon::prelude::*;
 
-use super::cache::ResultCache;
-use super::family::{Accepted, FindRepetitions, Reader, skill_id};
-use super::{RunTables, ScanSettings, ScanSummary, Scanner, Source, Tally};
-use crate::baseline::Whereabouts;
-use crate::checks::Checker;
-use crate::model::{Digest, Error, Observer, Result, RunRow, SkillReport, SourceKind, SourceRow};
+use super::cache::{ResultCache, build_identity};
+use super::carry::{Index, LastScan, Span};
+use super::family::{Reader, skill_id};
+use super::plan::{Part, Planner, accepted};
+use super::work::{Sink, Task};
+use super::{RunTables, ScanSummary, Scanner, Source};
+use crate::model::{Digest, Error, LISTS_SUBMODULES, Observer, Result, RunRow, SourceRow};
 use crate::rules::RuleSet;
-use crate::skill::{Discovery, FoundSkill, Walk, with_referred_git_files};
-use crate::store::StoreWriter;
+use crate::store::{DamagedFolders, Depth, StagedRun, StoreWriter};
 
-/// Outermost skills checked at a time, for each job.
+/// Tasks done at a time, for each job.
 const CHUNK_FOR_A_JOB: usize = 256;
+const MOST_DAMAGE_NAMED: usize = 10;
 
-/// Checks every skill of `sources` and makes the result the store's latest run.
+/// Checks the skills of `sources` and makes the result the store's latest run.
 pub fn publish_run(
     scanner: &Scanner,
     sources: &[Source],
     store: &StoreWriter,
     observer: &dyn Observer,
 ) -> Result<ScanSummary> {
+    let (staged, summary, index) = scan(scanner, sources, store, observer)?;
+    store.remember_roots(sources.iter().map(|source| (source.name.as_str(), source.root.as_path())))?;
+    store.heal(Depth::Glance, observer)?;
+    let run = store.publish(staged)?;
+    index.save(store, &run)?;
+    Ok(ScanSummary { run_id: run.id.clone(), run, ..summary })
+}
+
+/// The same tables, in a run that nobody else sees.
+pub fn stage_run(
+    scanner: &Scanner,
+    sources: &[Source],
+    store: &StoreWriter,
+    observer: &dyn Observer,
+) -> Result<StagedRun> {
+    Ok(scan(scanner, sources, store, observer)?.0)
+}
+
+fn scan(
+    scanner: &Scanner,
+    sources: &[Source],
+    store: &StoreWriter,
+    observer: &dyn Observer,
+) -> Result<(StagedRun, ScanSummary, Index)> {
     let (started_at, clock) = (Timestamp::now(), Instant::now());
     let Scanner { checker, settings } = scanner;
     let mut sources: Vec<&Source> = sources.iter().collect();
     sources.sort_by_key(|source| &source.name);
     check_names(&sources)?;
-    let store_dir = store.root().canonicalize().ok();
-    let found = sources
-        .iter()
-        .map(|source| discover(source, store_dir.as_deref(), observer))
-        .collect::<Result<Vec<_>>>()?;
-    let mut families: Vec<(&Source, &[FoundSkill])> = Vec::new();
-    let mut tally = Tally::default();
-    for (source, discovery) in sources.iter().zip(&found) {
-        let is_ours = |family: &&[FoundSkill]| {
-            settings.shard.is_none_or(|shard| shard.holds(&skill_id(&source.name, &family[0].path)))
-        };
-        families.extend(families_of(discovery).filter(is_ours).map(|family| (*source, family)));
-        tally.add_unlisted(discovery.unlisted.len());
-    }
 
     let rules_digest = RuleSet::digest(&checker.policy);
-    let (cache, content) =
-        (ResultCache::open(&store.cache_dir(), rules_digest, settings.fresh)?, store.content()?);
-    let locate = |source: &Source, path: &str| settings.whereabouts(source, path);
-    let accepted = accepted(settings, &sources, &found, &locate, observer);
+    let judge = (build_identity(), rules_digest, settings_json(scanner, None), &settings.excludes.globs);
+    let judge = Digest::of(format!("{judge:?}").as_bytes()).to_string();
+    let has_mirror = sources.iter().any(|source| source.is_mirror());
+    // A shard must list every skill, for `merge` to check.
+    let may_carry = has_mirror && !settings.fresh && settings.shard.is_none();
+    let last = if may_carry { LastScan::open(store, &judge)? } else { LastScan::default() };
+    let (store_dir, content) = (store.root().canonicalize().ok(), store.content()?);
+    let (shard, store_dir) = (settings.shard, store_dir.as_deref());
+    let planner = Planner { last: &last, content: &content, shard, store_dir, observer };
+    let mut parts = Vec::new();
+    for source in &sources {
+        parts.extend(planner.parts(source)?);
+    }
+    let bound = planner.settle_baseline(&mut parts, settings);
+    let accepted = accepted(&parts, bound);
+    let tasks: Vec<Task> = parts.iter().flat_map(|part| Task::all_of(part, shard)).collect();
+    let damaged = damaged_folders(&parts, observer);
+    if has_mirror {
+        store.remember_damaged_folders(&damaged)?;
+    }
+
+    let cache = ResultCache::open(&store.cache_dir(), rules_digest, settings.fresh)?;
     let reader =
         Reader { checker, settings, store: Some((&cache, &content)), find_repetitions: None, accepted };
     let staged = store.stage_run()?;
-    let mut tables = RunTables::create(&staged)?;
     let fail_on = checker.policy.fail_on.clone().unwrap_or_default();
-    let mut write = |reports: Vec<SkillReport>| {
-        reports.iter().for_each(|report| tally.add(report, &fail_on));
-        observer.advance(reports.len() as u64);
-        tables.write(reports)
-    };
-    observer.begin("scanning", families.iter().map(|(_, family)| family.len() as u64).sum());
+    let mut sink =
+        Sink::new(RunTables::create(&staged)?, last.rows()?, last.next_index(judge), fail_on, observer);
+    observer.begin("scanning", tasks.iter().map(Task::skills).sum());
     let mut ready = Vec::new();
-    for chunk in families.chunks(CHUNK_FOR_A_JOB * rayon::current_num_threads().min(16)) {
+    for chunk in tasks.chunks(CHUNK_FOR_A_JOB * rayon::current_num_threads().min(16)) {
+        let check_all =
+            || chunk.par_iter().with_max_len(4).map(|task| Ok((task, task.check(&reader)?))).collect();
         // The last chunk is written while this one is checked.
-        let (written, checked) =
-            rayon::join(|| write(std::mem::take(&mut ready)), || check_all(&reader, chunk));
+        let (written, checked): (_, Result<Vec<_>>) =
+            rayon::join(|| sink.write(std::mem::take(&mut ready)), check_all);
         ready = written.and(checked)?;
     }
+    sink.write(ready)?;
+    let carried = || parts.iter().filter_map(|part| part.carried);
+    let (skills_carried, files_carried): (u64, u64) =
+        (carried().map(Span::skills).sum(), carried().map(|span| span.files).sum());
     let (files_checked, files_reused) = (cache.checked.load(Relaxed), cache.reused.load(Relaxed));
+    let unlisted = parts.iter().map(|part| part.found.unlisted.len()).sum();
+    let listing = shard.map(|_| listing_digest(&parts));
     // Sealing mostly waits for the disk, so it takes no job's place.
-    std::thread::scope(|scope| {
-        let sealing = [scope.spawn(|| content.seal()), scope.spawn(|| cache.seal())];
-        write(ready)?;
+    let (totals, index) = std::thread::scope(|scope| {
+        let sealing = [scope.spawn(|| content.seal()), scope.spawn(|| cache.seal(files_carried as usize))];
+        let finished = sink.finish(unlisted);
         sealing
             .into_iter()
-            .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))?;
+        finished
     })?;
-    tables.finish()?;
     observer.end();
 
     let seconds = clock.elapsed().as_secs_f64();
@@ -92,89 +124,43 @@ pub fn publish_run(
         tool_version: env!("CARGO_PKG_VERSION").into(),
         rules_digest: rules_digest.to_string(),
         sources: sources.iter().map(|source| source.name.clone()).collect(),
-        settings: settings_json(scanner, settings.shard.map(|_| listing_digest(&sources, &found))),
+        settings: settings_json(scanner, listing),
     }])?;
-    store.remember_roots(sources.iter().map(|source| (source.name.as_str(), source.root.as_path())))?;
-    let run = store.publish(staged)?;
-    let rules_database_cached = checker.rules.database_was_cached();
-    Ok(ScanSummary {
-        run_id: run.id.clone(),
-        run,
+    let summary = ScanSummary {
+        run_id: String::new(),
+        run: staged.as_run(""),
         seconds,
-        totals: tally.finish(),
+        skills_read: totals.skills - skills_carried,
+        totals,
         files_checked,
-        files_reused,
-        rules_database_cached,
-    })
-}
-
-/// The same checks with no store: each source's reports, and how many of its folders could not be listed.
-pub fn reports_of(
-    Scanner { checker, settings }: &Scanner,
-    sources: &[&Source],
-    find_repetitions: Option<FindRepetitions>,
-    observer: &dyn Observer,
-) -> Result<Vec<(Vec<SkillReport>, usize)>> {
-    let locate = |source: &Source, path: &str| settings.whereabouts(source, path);
-    reports_with(checker, settings, sources, &locate, find_repetitions, observer)
-}
-
-/// Given a skill's source and its path in it.
-type Locate<'a> = &'a dyn Fn(&Source, &str) -> Whereabouts;
-
-pub(super) fn reports_with(
-    checker: &Checker,
-    settings: &ScanSettings,
-    sources: &[&Source],
-    locate: Locate,
-    find_repetitions: Option<FindRepetitions>,
-    observer: &dyn Observer,
-) -> Result<Vec<(Vec<SkillReport>, usize)>> {
-    let discover = |source: &&Source| discover(source, settings.store_in_use.as_deref(), observer);
-    let found = sources.iter().map(discover).collect::<Result<Vec<_>>>()?;
-    let accepted = accepted(settings, sources, &found, locate, observer);
-    let reader = Reader { checker, settings, store: None, find_repetitions, accepted };
-    let check = |(source, discovery): (&&Source, &Discovery)| {
-        let families: Vec<_> = families_of(discovery).map(|family| (*source, family)).collect();
-        Ok((check_all(&reader, &families)?, discovery.unlisted.len()))
+        files_reused: files_reused + files_carried,
+        damaged_folders: damaged.values().map(|paths| paths.len() as u64).sum(),
+        rules_database_cached: checker.rules.database_was_cached(),
     };
-    sources.iter().zip(&found).map(check).collect()
+    Ok((staged, summary, index))
 }
 
-/// Settled over every skill of every source and shard, so that no namesake takes another's entries.
-fn accepted<'a>(
-    settings: &'a ScanSettings,
-    sources: &[&'a Source],
-    found: &'a [Discovery],
-    locate: Locate,
-    observer: &dyn Observer,
-) -> Accepted<'a> {
-    if settings.baseline.is_empty() {
-        return Accepted::default();
+fn damaged_folders(parts: &[Part], observer: &dyn Observer) -> DamagedFolders {
+    let mut damaged = DamagedFolders::new();
+    for (count, (source, path)) in
+        parts.iter().filter_map(|part| Some((&part.source.name, part.damaged_path()?))).enumerate()
+    {
+        if count < MOST_DAMAGE_NAMED {
+            let id = skill_id(source, path);
+            observer.warn(&format!("the mirror's copy of {id} is damaged; the next sync fetches it again"));
+        }
+        damaged.entry(source.clone()).or_default().insert(path.into());
     }
-    let in_source =
-        |(source, discovery): (&&'a Source, &'a Discovery)| std::iter::repeat(*source).zip(&discovery.skills);
-    let skills: Vec<_> = sources.iter().zip(found).flat_map(in_source).collect();
-    let places: Vec<_> = skills.iter().map(|(source, skill)| locate(source, &skill.path)).collect();
-    let key = |index: usize| (skills[index].0.name.as_str(), skills[index].1.dir.as_path());
-    settings
-        .baseline
-        .bind(&places, observer)
-        .into_iter()
-        .map(|(index, recorded)| (key(index), recorded))
-        .collect()
+    damaged
 }
 
-fn check_all(reader: &Reader, families: &[(&Source, &[FoundSkill])]) -> Result<Vec<SkillReport>> {
-    let reports = families
-        .par_iter()
-        .with_max_len(4)
-        .map(|(source, family)| reader.check_family(source, &with_referred_git_files(family)));
-    Ok(reports.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
-}
-
-fn families_of(discovery: &Discovery) -> impl Iterator<Item = &[FoundSkill]> {
-    discovery.skills.chunk_by(|_, next| next.parent.is_some())
+impl Scanner {
+    /// Whether this would give the same bytes the rows that `run` gave them.
+    pub fn judges_as(&self, run: &RunRow) -> bool {
+        run.tool_version == env!("CARGO_PKG_VERSION")
+            && run.rules_digest == RuleSet::digest(&self.checker.policy).to_string()
+            && run.settings == settings_json(self, None)
+    }
 }
 
 fn check_names(sorted: &[&Source]) -> Result<()> {
@@ -193,44 +179,12 @@ fn check_names(sorted: &[&Source]) -> Result<()> {
     }
 }
 
-fn discover(source: &Source, store_dir: Option<&Path>, observer: &dyn Observer) -> Result<Discovery> {
-    // Links in a mirror are a stranger's, and are never followed out of it.
-    let is_local = source.provenance.source.kind == SourceKind::Folder;
-    let discovery = Walk { skip: store_dir, follow_links: is_local }.discover(&source.root)?;
-    for (folder, cause) in &discovery.unlisted {
-        observer.warn(&format!(
-            "{}/{folder} cannot be listed, so any skill in it is missed: {cause}",
-            source.name
-        ));
-    }
-    for link in discovery.unfollowed.iter().take(20) {
-        observer
-            .warn(&format!("{}/{link} is a link to a folder elsewhere, and was not followed", source.name));
-    }
-    for path in discovery.submodules.iter().take(20) {
-        let name = &source.name;
-        observer.warn(&format!(
-            "{name}/{path} is a submodule that is not checked out, so any skill in it is missed"
-        ));
-    }
-    if discovery.skills.is_empty() {
-        let message =
-            format!("{}: no skill here. A skill is a folder with a SKILL.md", source.root.display());
-        // A synced source that is empty tonight must not stop the others.
-        if source.provenance.source.synced_at.is_none() && source.provenance.source.error.is_none() {
-            return Err(Error::usage(message));
-        }
-        observer.warn(&message);
-    }
-    Ok(discovery)
-}
-
 /// Of every skill id in every shard, so that `merge` can tell shards of different registries.
-fn listing_digest(sources: &[&Source], found: &[Discovery]) -> String {
+fn listing_digest(parts: &[Part]) -> String {
     let mut hasher = blake3::Hasher::new();
-    for (source, discovery) in sources.iter().zip(found) {
-        for skill in &discovery.skills {
-            hasher.update(skill_id(&source.name, &skill.path).as_bytes()).update(b"\0");
+    for part in parts {
+        for skill in &part.found.skills {
+            hasher.update(skill_id(&part.source.name, &skill.path).as_bytes()).update(b"\0");
         }
     }
     Digest::from(hasher.finalize()).to_string()
@@ -245,6 +199,7 @@ fn settings_json(Scanner { checker, settings }: &Scanner, listing: Option<String
         "exclude": excludes,
         "listing": listing,
         "policy": Digest::of(&policy).to_string(),
+        LISTS_SUBMODULES: true,
         "shard": settings.shard.map(|shard| shard.to_string()),
     })
     .to_string()

@@ -18,6 +18,10 @@ pub struct ScanSummary {
     pub seconds: f64,
     #[serde(flatten)]
     pub totals: Totals,
+    /// The rows of a mirror's other skills were carried over from its last scan.
+    pub skills_read: u64,
+    /// Folders of a mirror that are not as `sync` wrote them.
+    pub damaged_folders: u64,
     /// Files whose content was new, and files whose result was already known.
     pub files_checked: u64,
     pub files_reused: u64,

@@ -173,6 +173,15 @@ impl Walk<'_> {
         found.entries
     }
 
+    /// As [`Self::discover`], for one `folder` of the mirror at the real path `root`. No link is followed.
+    pub fn discover_in(self, root: &Path, folder: &Path) -> Discovery {
+        let (real, depth) = (root.iter().chain(folder).collect(), folder.iter().count());
+        let submodules = &Submodules::default();
+        let mut found = self.walk(Folder { real, from_root: folder.into(), depth, owner: None, submodules });
+        found.skills.sort_by(|a, b| parts(&a.path).cmp(parts(&b.path)));
+        Discovery { skills: found.skills, unlisted: found.unlisted, ..Discovery::default() }
+    }
+
     fn walk(self, folder: Folder) -> Found {
         let listing = match list(&folder.real, folder.depth) {
             Ok(listing) => listing,

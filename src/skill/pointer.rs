@@ -7,6 +7,8 @@ const LFS_VERSIONS: [&str; 3] = [
     "version http://git-media.io/v/",
 ];
 const SUBMODULE: &str = "Subproject commit ";
+/// How the reason in the `files` row of a submodule starts.
+pub const SUBMODULE_REASON: &str = "a submodule";
 const UNKNOWN_COMMIT: &str = "unknown";
 /// What a scan would not read even if it were there.
 const MEDIA: &str = "png jpg jpeg gif webp avif heic bmp ico icns tif tiff psd pdf \
@@ -41,7 +43,7 @@ impl<'a> Pointer<'a> {
             Self::Lfs if MEDIA.split(' ').any(|media| media.eq_ignore_ascii_case(extension)) => None,
             Self::Lfs => Some("a Git LFS pointer: the file itself is not here".into()),
             Self::Submodule { commit } => Some(format!(
-                "a submodule (commit {}) whose files are not here",
+                "{SUBMODULE_REASON} (commit {}) whose files are not here",
                 &commit[..commit.len().min(12)]
             )),
         }

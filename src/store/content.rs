@@ -27,9 +27,14 @@ impl Content {
         self.bytes(skill_md_digest).map(|bytes| crate::text::decode(&bytes).into_owned())
     }
 
-    /// Keeps `bytes`, whose digest the caller has already worked out.
+    /// Whether the text is there and undamaged.
+    pub fn holds(&self, digest: Digest) -> bool {
+        self.packs.get(&digest.0).is_some()
+    }
+
+    /// Keeps `bytes`, whose digest the caller has already worked out, in place of a damaged copy too.
     pub fn keep(&self, digest: Digest, bytes: &[u8]) -> Result<()> {
-        if self.packs.contains(&digest.0) { Ok(()) } else { self.packs.put(&digest.0, bytes) }
+        if self.holds(digest) { Ok(()) } else { self.packs.put(&digest.0, bytes) }
     }
 
     /// Makes what was kept last. Call it before publishing the run that refers to it.

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::past::runs_in;
 use super::table::table_path;
 use super::{Content, Run, TableReader};
 use crate::disk::{read_limited, refuse_newer};
@@ -10,6 +11,7 @@ use crate::model::{AtPath, Error, Result, Row, Table};
 
 pub(super) const FORMAT_VERSION: u32 = 1;
 pub(super) const MANIFEST: &str = "store.json";
+pub(super) const VIEWS_FILE: &str = "views.sql";
 const LARGEST_MANIFEST: u64 = 1 << 20;
 pub(super) const LATEST: &str = "latest";
 pub(super) const RUNS: &str = "runs";
@@ -31,22 +33,29 @@ impl Store {
     /// Opens a store that exists, for reading.
     pub fn open(root: &Path) -> Result<Self> {
         let path = root.join(MANIFEST);
-        if !path.exists() {
+        if !Self::is_at(root) {
             return Err(Error::usage(format!(
                 "{}: no store here. Run `catalog scan PATH` first, or name another with --store",
                 root.display()
             )));
         }
-        let bytes = read_limited(&path, LARGEST_MANIFEST).at(&path)?;
-        let manifest = serde_json::from_str(&crate::text::decode(&bytes)).at(&path)?;
+        // All that it says can be worked out again, so only a newer format stops us.
+        let bytes = read_limited(&path, LARGEST_MANIFEST).unwrap_or_default();
+        let manifest = serde_json::from_str(&crate::text::decode(&bytes)).unwrap_or_default();
         refuse_newer(&path, &manifest, "format_version", FORMAT_VERSION)?;
-        serde_json::from_value::<Manifest>(manifest).at(&path)?;
+        if !root.join(RUNS).is_dir() {
+            serde_json::from_value::<Manifest>(manifest).at(&path)?;
+        }
         Ok(Self { root: root.into() })
     }
 
     /// As [`Self::open`], for a command that can do without. A store that is there must open.
     pub fn open_if_any(root: &Path) -> Result<Option<Self>> {
-        root.join(MANIFEST).exists().then(|| Self::open(root)).transpose()
+        Self::is_at(root).then(|| Self::open(root)).transpose()
+    }
+
+    pub(super) fn is_at(root: &Path) -> bool {
+        root.join(MANIFEST).exists() || (root.join(RUNS).is_dir() && root.join(VIEWS_FILE).exists())
     }
 
     pub(super) fn at(root: &Path) -> Self {
@@ -122,16 +131,9 @@ impl Store {
 
     /// Every published run, oldest first.
     pub fn runs(&self) -> Result<Vec<Run>> {
-        let dir = self.root.join(RUNS);
-        let mut ids = Vec::new();
-        for entry in fs::read_dir(&dir).at(&dir)? {
-            let id = entry.at(&dir)?.file_name().to_string_lossy().into_owned();
-            if id != EMPTY_RUN && id.starts_with(|c: char| c.is_ascii_digit()) {
-                ids.push(id);
-            }
-        }
-        ids.sort();
-        Ok(ids.into_iter().map(|id| self.run_named(id)).collect())
+        let mut runs = runs_in(&self.root.join(RUNS))?;
+        runs.retain(|run| run.id != EMPTY_RUN);
+        Ok(runs)
     }
 
     pub(super) fn run_named(&self, id: String) -> Run {

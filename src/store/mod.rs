@@ -1,10 +1,14 @@
 //! The store on disk: its layout, its lock, and publishing in one step.
 
 mod content;
+mod heal;
 mod layout;
 mod pack;
+mod past;
 mod roots;
 mod run;
+mod soundness;
+mod suspects;
 mod table;
 mod views;
 mod writer;
@@ -13,5 +17,7 @@ pub use content::Content;
 pub use layout::Store;
 pub use pack::{Key, Packs};
 pub use run::{Run, StagedRun};
+pub use soundness::Depth;
+pub use suspects::DamagedFolders;
 pub use table::{TableReader, TableWriter, read_table, write_table};
 pub use writer::StoreWriter;

@@ -87,10 +87,6 @@ impl Packs {
         self.places.len()
     }
 
-    pub fn contains(&self, key: &Key) -> bool {
-        self.places.contains_key(key) || self.unsealed().places.contains_key(key)
-    }
-
     pub fn get(&self, key: &Key) -> Option<Vec<u8>> {
         let sealed =
             self.places.get(key).and_then(|(pack, place)| place.read_from(&self.sealed[*pack as usize].1));
@@ -241,7 +237,7 @@ mod tests {
         assert!(holds_both(&packs));
         packs.retain(|key| key[0] == 2).unwrap();
         let packs = Packs::open(dir.path()).unwrap();
-        assert!(!packs.contains(&[1; 32]) && packs.contains(&[2; 32]));
+        assert!(packs.get(&[1; 32]).is_none() && packs.get(&[2; 32]).is_some());
     }
 
     #[test]

@@ -40,6 +40,11 @@ pub struct StagedRun {
 }
 
 impl StagedRun {
+    /// For reading its finished tables, as long as this lives.
+    pub fn as_run(&self, id: &str) -> Run {
+        Run { id: id.into(), dir: self.dir.path().into() }
+    }
+
     pub fn writer<T: Table>(&self) -> Result<TableWriter<T>> {
         TableWriter::create(&table_path::<T>(self.dir.path()), Some(&self.id))
     }

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::{RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
@@ -91,6 +92,24 @@ impl<R: Row> TableReader<R> {
         let mut rows = Vec::new();
         for batch in self {
             rows.extend(batch?.into_iter().filter(&mut keep));
+        }
+        Ok(rows)
+    }
+
+    /// The rows of the skills that `is_wanted` accepts, by id. No other row is built.
+    pub fn rows_of_skills(self, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<R>> {
+        let mut rows = Vec::new();
+        for batch in self.batches {
+            let batch = batch.at(&self.path)?;
+            let ids = batch.column_by_name("skill_id").and_then(|ids| ids.as_string_opt::<i32>());
+            let ids: Vec<_> = ids.ok_or("it has no `skill_id`").at(&self.path)?.iter().collect();
+            let mut start = 0;
+            for skill in ids.chunk_by(|a, b| a == b) {
+                if skill[0].is_some_and(&is_wanted) {
+                    rows.extend(R::from_batch(&batch.slice(start, skill.len())).at(&self.path)?);
+                }
+                start += skill.len();
+            }
         }
         Ok(rows)
     }

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use tempfile::TempDir;
 
-use super::layout::{EMPTY_RUN, FORMAT_VERSION, LATEST, MANIFEST, Manifest, RUNS};
+use super::layout::{EMPTY_RUN, FORMAT_VERSION, LATEST, MANIFEST, Manifest, RUNS, VIEWS_FILE};
 use super::run::next_run_id;
+use super::soundness::{Depth, write_checksums};
 use super::views::VIEWS;
 use super::{Run, StagedRun, Store, TableWriter, write_table};
 use crate::disk::{FileLock, create_private_dir, replace_dir, replace_link, sync_dir, write_atomically};
@@ -43,8 +44,7 @@ impl StoreWriter {
         let lock = FileLock::acquire(&root.join(LOCK), || {
             observer.note(&format!("waiting for another catalog that is writing to {}", root.display()));
         })?;
-        let is_new = !root.join(MANIFEST).exists();
-        let store = if is_new { Store::at(root) } else { Store::open(root)? };
+        let store = Store::open_if_any(root)?.unwrap_or_else(|| Store::at(root));
         let writer = Self { store, _lock: lock };
 
         let staging = writer.staging_dir();
@@ -56,6 +56,7 @@ impl StoreWriter {
             create_private_dir(&dir)?;
         }
         writer.create_missing_tables()?;
+        writer.heal_answers(Depth::Glance, observer)?;
         writer.record_latest()?;
         Ok(writer)
     }
@@ -76,7 +77,7 @@ impl StoreWriter {
     }
 
     pub fn stage_run(&self) -> Result<StagedRun> {
-        let newest = self.runs()?.pop();
+        let newest = self.unpruned_runs()?.pop();
         let id = next_run_id(Timestamp::now(), newest.as_ref().map(|run| run.id.as_str()));
         Ok(StagedRun { id, dir: self.stage()? })
     }
@@ -84,7 +85,7 @@ impl StoreWriter {
     /// Makes a run whose tables are all finished the latest.
     pub fn publish(&self, staged: StagedRun) -> Result<Run> {
         let run = self.run_named(staged.id);
-        sync_dir(staged.dir.path())?;
+        write_checksums(staged.dir.path())?;
         fs::rename(staged.dir.path(), &run.dir).at(&run.dir)?;
         sync_dir(&self.root().join(RUNS))?;
         self.point_latest_at(&run.id)?;
@@ -110,10 +111,10 @@ impl StoreWriter {
     }
 
     /// Brings `store.json` and `views.sql` up to date. The link is what counts.
-    fn record_latest(&self) -> Result<()> {
+    pub(super) fn record_latest(&self) -> Result<()> {
         let manifest = Manifest { format_version: FORMAT_VERSION, latest: self.latest()?.map(|run| run.id) };
         let json = serde_json::to_string_pretty(&manifest).at(self.root())? + "\n";
-        for (name, text) in [("views.sql", VIEWS), (MANIFEST, json.as_str())] {
+        for (name, text) in [(VIEWS_FILE, VIEWS), (MANIFEST, json.as_str())] {
             let path = self.root().join(name);
             if fs::read(&path).ok().as_deref() != Some(text.as_bytes()) {
                 write_atomically(&path, text.as_bytes())?;
@@ -122,34 +123,22 @@ impl StoreWriter {
         Ok(())
     }
 
-    fn create_missing_tables(&self) -> Result<()> {
-        let run_id = Some(EMPTY_RUN);
-        self.create_if_missing(&self.root().join(RUNS), |runs| {
-            let dir = &runs.join(EMPTY_RUN);
-            fs::create_dir(dir).at(dir)?;
-            write_table::<RunRow>(dir, run_id, &[])?;
-            write_table::<SourceRow>(dir, run_id, &[])?;
-            write_table::<RuleRow>(dir, run_id, &[])?;
-            write_table::<SkillRow>(dir, run_id, &[])?;
-            write_table::<FileRow>(dir, run_id, &[])?;
-            write_table::<FindingRow>(dir, run_id, &[])?;
-            write_table::<CheckRow>(dir, run_id, &[])
-        })?;
-        if !self.root().join(LATEST).exists() {
-            self.point_latest_at(&self.runs()?.pop().map_or(EMPTY_RUN.into(), |run| run.id))?;
+    pub(super) fn create_missing_tables(&self) -> Result<()> {
+        let newest = self.runs()?.pop();
+        if newest.is_none() {
+            let runs = self.root().join(RUNS);
+            fs::create_dir_all(&runs).at(&runs)?;
+            self.create_if_missing(&runs.join(EMPTY_RUN), write_empty_run)?;
         }
-        self.create_if_missing(&self.dedupe_dir(), |dir| {
-            write_table::<DedupeRow>(dir, None, &[])?;
-            write_table::<DuplicateRow>(dir, run_id, &[])?;
-            write_table::<ClusterRow>(dir, run_id, &[])
-        })?;
+        if !self.root().join(LATEST).is_dir() {
+            self.point_latest_at(&newest.map_or(EMPTY_RUN.into(), |run| run.id))?;
+        }
+        self.create_if_missing(&self.dedupe_dir(), write_empty_dedupe)?;
         self.create_if_missing(&self.lift_dir(), |dir| {
             write_table::<ScoreRow>(dir, None, &[])?;
             write_table::<LiftRow>(dir, None, &[])
         })?;
-        self.create_if_missing(&self.changes_dir(), |dir| {
-            TableWriter::<ChangeRow>::create(&dir.join(format!("{EMPTY_RUN}.parquet")), run_id)?.finish()
-        })
+        self.create_if_missing(&self.changes_dir(), write_empty_changes)
     }
 
     fn create_if_missing(&self, target: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
@@ -167,12 +156,33 @@ impl StoreWriter {
     }
 }
 
+fn write_empty_run(dir: &Path) -> Result<()> {
+    let run_id = Some(EMPTY_RUN);
+    write_table::<RunRow>(dir, run_id, &[])?;
+    write_table::<SourceRow>(dir, run_id, &[])?;
+    write_table::<RuleRow>(dir, run_id, &[])?;
+    write_table::<SkillRow>(dir, run_id, &[])?;
+    write_table::<FileRow>(dir, run_id, &[])?;
+    write_table::<FindingRow>(dir, run_id, &[])?;
+    write_table::<CheckRow>(dir, run_id, &[])
+}
+
+pub(super) fn write_empty_dedupe(dir: &Path) -> Result<()> {
+    write_table::<DedupeRow>(dir, None, &[])?;
+    write_table::<DuplicateRow>(dir, Some(EMPTY_RUN), &[])?;
+    write_table::<ClusterRow>(dir, Some(EMPTY_RUN), &[])
+}
+
+pub(super) fn write_empty_changes(dir: &Path) -> Result<()> {
+    TableWriter::<ChangeRow>::create(&dir.join(format!("{EMPTY_RUN}.parquet")), Some(EMPTY_RUN))?.finish()
+}
+
 /// A store is only ever made in an empty folder, so that a typing slip cannot litter another.
 fn refuse_foreign_folder(root: &Path) -> Result<()> {
     let is_clutter =
         |name: &std::ffi::OsStr| name == "lost+found" || name.as_encoded_bytes().starts_with(b".");
     let has_files = fs::read_dir(root).at_input(root)?.flatten().any(|entry| !is_clutter(&entry.file_name()));
-    if has_files && !root.join(MANIFEST).exists() && !root.join(LOCK).exists() {
+    if has_files && !Store::is_at(root) && !root.join(LOCK).exists() {
         return Err(Error::usage(format!(
             "{}: this folder is not a store and is not empty. Name a new folder with --store",
             root.display()

@@ -135,7 +135,7 @@ impl Hub<'_> {
             url: Some(shown_url(&page)),
             revision: version.map(str::to_owned),
             installs: installs.map(|count| (slug.to_owned(), count)).into_iter().collect(),
-            stale: false,
+            ..Origin::default()
         };
         let path = owner.as_ref().map_or_else(|| slug.to_owned(), |owner| format!("@{owner}/{slug}"));
         Entry {

@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::Path;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::GitAddress;
 use super::entry::{Entry, Listing, WRITTEN};
 use super::mirror::{Mirror, locked};
 use super::swap::discard;
 use super::tree::{TreeWriter, write_error};
-use crate::model::{AtPath, Error, Observer, Origin, Result};
+use crate::model::{AtPath, Error, ErrorKind, Observer, Origin, Result};
 use crate::net::git::{Commit, Object, ObjectKind, Reader};
 use crate::skill::{is_skill_md, may_be_skill, pointer, portable_path};
 
@@ -27,7 +28,22 @@ pub(super) fn sync(mirror: &Mirror, address: &GitAddress) -> Result<Listing> {
         _ if kept.exists() => discard(mirror.store, &kept)?,
         _ => {}
     }
-    let commit = mirror.settings.remote(&address.url).fetch(&working, address.reference.as_deref())?;
+    let has_old_objects = working.exists();
+    let mut outcome = mirror_commit(mirror, address, &working);
+    // Git does not say when it is the objects of earlier nights that are damaged.
+    if has_old_objects && !matches!(outcome, Ok((_, true))) {
+        discard(mirror.store, &working)?;
+        mirror.forget_failures();
+        outcome = mirror_commit(mirror, address, &working);
+    }
+    let (listing, _) = outcome?;
+    fs::rename(&working, &kept).at(&kept)?;
+    Ok(listing)
+}
+
+/// Also gives whether every object could be read.
+fn mirror_commit(mirror: &Mirror, address: &GitAddress, objects: &Path) -> Result<(Listing, bool)> {
+    let commit = mirror.settings.remote(&address.url).fetch(objects, address.reference.as_deref())?;
     let checkout = Checkout::of(commit, address.subfolder.as_deref(), mirror.settings.largest_repository)?;
     let entries: Vec<Entry<SkillFolder>> = checkout
         .skills(mirror.observer)
@@ -41,12 +57,16 @@ pub(super) fn sync(mirror: &Mirror, address: &GitAddress) -> Result<Listing> {
             Entry { path: portable_path(skill.path), key: Some(key), origin, detail: skill }
         })
         .collect();
+    let is_whole = AtomicBool::new(true);
     mirror.replace_all(&entries, |entry, dir| {
         let inside = checkout.base.join(entry.detail.path);
-        checkout.write(&[entry.detail], &inside, dir).map(|()| WRITTEN)
+        let written = checkout.write(&[entry.detail], &inside, dir);
+        if written.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unfinished) {
+            is_whole.store(false, Ordering::Relaxed);
+        }
+        written.map(|()| WRITTEN)
     })?;
-    fs::rename(&working, &kept).at(&kept)?;
-    Ok(Listing { entries: entries.len(), revision: Some(checkout.id().into()) })
+    Ok((Listing { entries: entries.len(), revision: Some(checkout.id().into()) }, is_whole.into_inner()))
 }
 
 /// A skill that is inside no other.

@@ -26,6 +26,9 @@ pub(super) struct State {
     format_version: u32,
     /// How the last sync that finished went.
     pub last: Option<SourceRow>,
+    /// How many syncs have checked their share of the folders.
+    #[serde(default)]
+    pub turn: usize,
     /// By path from the mirror's root.
     pub held: BTreeMap<String, Held>,
 }
@@ -86,6 +89,12 @@ impl Ledger {
         let text = format!("\n{}", serde_json::to_string(&line).at(&self.dir)?);
         self.state.held.insert(line.path, line.held);
         self.journal.write_all(text.as_bytes()).at(&self.dir.join(JOURNAL))
+    }
+
+    /// Records that the folder is about to change, so that after a kill nothing is believed of it.
+    pub(super) fn doubt(&mut self, path: &str) -> Result<()> {
+        let origin = self.state.held.get(path).map(|held| held.origin.clone()).unwrap_or_default();
+        self.record(path, Held { key: None, origin: Origin { written: None, ..origin } })
     }
 
     /// Whether files have been written since the state was last saved.

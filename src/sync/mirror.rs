@@ -9,11 +9,13 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
+use super::audit::distrust_damaged;
 use super::entry::{Entry, Got, Tally, WHOLE};
 use super::ledger::{Held, Ledger, State};
 use super::swap::{discard, flush_file_system, swap_in};
 use super::tree::is_inside;
 use super::{Settings, SourceSpec};
+use crate::disk::tree_digest;
 use crate::model::{AtPath, Error, ErrorKind, Observer, Origin, Result, SourceRow};
 use crate::store::StoreWriter;
 
@@ -51,14 +53,24 @@ impl<'a> Mirror<'a> {
         observer: &'a dyn Observer,
     ) -> Result<Self> {
         let dir = store.mirror_dir().join(&spec.name);
-        let state = State::read(&dir);
+        let mut state = State::read(&dir);
         if state.is_none() && dir.exists() {
+            observer
+                .warn(&format!("{}: the record of its mirror is damaged, so it is fetched anew", spec.name));
             discard(store, &dir)?;
         }
         let root = dir.join(TREE).join(spec.location.folder_name());
         match root_of(&dir) {
             Some(old) => fs::rename(&old, &root).at(&root)?,
             None => fs::create_dir_all(&root).at(&root)?,
+        }
+        let suspects = store.damaged_folders().remove(&spec.name).unwrap_or_default();
+        let damaged = state.as_mut().map_or(0, |state| distrust_damaged(state, &root, &suspects));
+        if damaged > 0 {
+            observer.warn(&format!(
+                "{}: {damaged} of its mirrored folders are damaged, and are fetched again",
+                spec.name
+            ));
         }
         let ledger = Mutex::new(Ledger::open(&dir, state)?);
         let workers = rayon::ThreadPoolBuilder::new().num_threads(settings.connections).build().at(&dir)?;
@@ -131,8 +143,11 @@ impl<'a> Mirror<'a> {
         let staged = self.store.stage()?;
         match fetch(entry, staged.path())? {
             Got::Written { key, revision } => {
-                let origin =
-                    Origin { revision: revision.or(entry.origin.revision.clone()), ..entry.origin.clone() };
+                let origin = Origin {
+                    revision: revision.or(entry.origin.revision.clone()),
+                    written: Some(tree_digest(staged.path()).map_err(Error::unfinished)?.to_string()),
+                    ..entry.origin.clone()
+                };
                 self.put(&entry.path, staged.path(), Held { key: key.or(entry.key.clone()), origin })?;
             }
             Got::Unchanged => self.confirm(entry),
@@ -149,8 +164,7 @@ impl<'a> Mirror<'a> {
             return Err(Error::usage("its path runs through a link"));
         }
         let mut ledger = locked(&self.ledger);
-        let last_origin = ledger.state.held.get(path).map(|held| held.origin.clone());
-        ledger.record(path, Held { key: None, origin: last_origin.unwrap_or_default() })?;
+        ledger.doubt(path)?;
         swap_in(self.store, staged, &target)?;
         locked(&self.tally).downloaded += 1;
         ledger.record(path, held)
@@ -160,7 +174,7 @@ impl<'a> Mirror<'a> {
     fn confirm<T>(&self, entry: &Entry<T>) {
         if let Some(held) = locked(&self.ledger).state.held.get_mut(&entry.path) {
             let revision = entry.origin.revision.clone().or(held.origin.revision.take());
-            held.origin = Origin { revision, ..entry.origin.clone() };
+            held.origin = Origin { revision, written: held.origin.written.take(), ..entry.origin.clone() };
         }
     }
 
@@ -187,6 +201,18 @@ impl<'a> Mirror<'a> {
         members
     }
 
+    /// Whether every entry under `prefix` had failed already.
+    pub(super) fn is_all_stale(&self, prefix: &str) -> bool {
+        let ledger = locked(&self.ledger);
+        let members = ledger.state.held.range(prefix.to_owned()..);
+        members.take_while(|(path, _)| path.starts_with(prefix)).all(|(_, held)| held.origin.stale)
+    }
+
+    /// Before the whole listing is tried again.
+    pub(super) fn forget_failures(&self) {
+        locked(&self.tally).failed.clear();
+    }
+
     pub(super) fn withhold(&self, path: &str, reason: String) {
         self.mark_stale(path);
         locked(&self.tally).withheld.push((path.into(), reason));
@@ -194,6 +220,7 @@ impl<'a> Mirror<'a> {
 
     fn remove(&self, path: &str) -> Result<()> {
         if locked(&self.ledger).state.held.contains_key(path) {
+            locked(&self.ledger).doubt(path)?;
             let target = self.place_of(path);
             if target.exists() {
                 discard(self.store, &target)?;

@@ -1,6 +1,7 @@
 //! Mirrors sources into the store, and fetches a single one for a command that names it.
 
 mod address;
+mod audit;
 mod clawhub;
 mod clawhub_github;
 mod entry;

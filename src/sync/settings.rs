@@ -1,5 +1,6 @@
 //! What to mirror, and within which limits.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::GitAddress;
@@ -22,6 +23,8 @@ pub struct Settings {
     /// Where `owner/repo` is.
     pub github_url: String,
     pub http: HttpSettings,
+    /// All of the environment that git sees when it fetches what a listing names.
+    pub route_variables: Vec<(OsString, OsString)>,
 }
 
 impl Default for Settings {
@@ -33,6 +36,7 @@ impl Default for Settings {
             largest_repository: 2 << 30,
             github_url: "https://github.com".into(),
             http: HttpSettings::default(),
+            route_variables: Vec::new(),
         }
     }
 }
@@ -43,7 +47,7 @@ impl Settings {
     }
 
     pub(super) fn remote<'a>(&'a self, url: &'a str) -> Remote<'a> {
-        Remote { url, uses_credentials: true, largest_pack: self.largest_repository, http: &self.http }
+        Remote { url, anonymous: None, largest_pack: self.largest_repository, http: &self.http }
     }
 }
 

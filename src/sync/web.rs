@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use serde::de::DeserializeOwned;
 use sha2::{Digest as _, Sha256};
@@ -12,7 +12,9 @@ use sha2::{Digest as _, Sha256};
 use super::Registry;
 use super::mirror::{Mirror, locked};
 use crate::model::{Digest, Error, Result};
-use crate::net::{Client, Failure, HttpError, HttpSettings, Reach, Request, Response, Url, Validators};
+use crate::net::{
+    Client, Failure, HttpError, HttpSettings, Reach, Request, Response, Token, Url, Validators,
+};
 
 pub(super) const LARGEST_LISTING: u64 = 64 << 20;
 /// Ends a listing that never would.
@@ -27,19 +29,27 @@ struct Saved {
     digest: String,
 }
 
+#[derive(Clone)]
 pub(super) struct Web<'a> {
     registry: &'a Registry,
-    client: Client,
+    token: Option<&'a Token>,
+    client: Arc<Client>,
     replies: PathBuf,
-    used: Mutex<HashSet<OsString>>,
+    used: Arc<Mutex<HashSet<OsString>>>,
 }
 
 impl<'a> Web<'a> {
     pub(super) fn new(mirror: &Mirror, registry: &'a Registry) -> Self {
         let reach =
             if registry.allow_private { Reach::Anywhere } else { Reach::PublicAnd(registry.url.clone()) };
-        let client = Client::new(HttpSettings { reach, ..mirror.settings.http.clone() });
-        Self { registry, client, replies: mirror.dir.join("replies"), used: Mutex::default() }
+        let client = Arc::new(Client::new(HttpSettings { reach, ..mirror.settings.http.clone() }));
+        let (token, replies) = (registry.token.as_ref(), mirror.dir.join("replies"));
+        Self { registry, token, client, replies, used: Arc::default() }
+    }
+
+    /// For what is public, so that an expired token cannot spoil the request.
+    pub(super) fn without_token(&self) -> Self {
+        Self { token: None, ..self.clone() }
     }
 
     /// An address under the registry's own.
@@ -52,7 +62,7 @@ impl<'a> Web<'a> {
     }
 
     fn request(&self, url: &Url, limit: u64) -> Request {
-        Request::get(url.clone()).token(self.registry.token.as_ref()).limit(limit)
+        Request::get(url.clone()).token(self.token).limit(limit)
     }
 
     pub(super) fn get(&self, url: &Url, limit: u64) -> Result<Response, HttpError> {

@@ -7,7 +7,7 @@ mod validate;
 
 use std::path::PathBuf;
 
-pub use scan::{scan_paths, scan_sources, scan_text, split_name};
+pub use scan::{scan_paths, scan_text, split_name};
 pub use settings::{ScanConfig, scanner};
 
 use super::{Context, Reply};

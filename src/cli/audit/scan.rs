@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::settings::{CheckArgs, gate_status, scanner};
 use crate::baseline;
-use crate::cli::{Context, Reply, duplicates, registry};
+use crate::cli::{Context, Reply, Status, duplicates, registry};
 use crate::model::{Error, FindingRow, Observer, Result, SourceKind};
 use crate::report::validation::scan_summary;
 use crate::scan::{ScanSummary, Shard, Source, publish_run};
@@ -76,7 +76,8 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
         let count = baseline::write(path, skills)?;
         context.console.note(&format!("recorded {count} findings in {}", path.display()));
     }
-    let status = gate_status(&summary.totals, scanner.checker.policy.fail_on.is_some());
+    let status = gate_status(&summary.totals, scanner.checker.policy.fail_on.is_some())
+        .max(Status::of_gate(false, summary.damaged_folders > 0));
     context.reply(status, &summary, || scan_text(context, &summary))
 }
 
@@ -90,11 +91,7 @@ fn mirror_to_scan(context: &Context, other_store: Option<&Path>) -> Result<Store
 }
 
 pub fn scan_paths(context: &Context, store: &StoreWriter, paths: &[OsString]) -> Result<ScanSummary> {
-    scan_sources(context, store, &Inputs::open(context, paths)?.sources)
-}
-
-pub fn scan_sources(context: &Context, store: &StoreWriter, sources: &[Source]) -> Result<ScanSummary> {
-    publish_run(&scanner(context)?, sources, store, context.console)
+    publish_run(&scanner(context)?, &Inputs::open(context, paths)?.sources, store, context.console)
 }
 
 pub fn scan_text(context: &Context, summary: &ScanSummary) -> String {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::cli::{Context, Reply, Status};
-use crate::diff::{self, Alarm};
+use crate::diff::{self, Alarm, Previous};
 use crate::model::{Condition, Diff, Error, FailOn, Observer, Result};
 use crate::report::changes;
 
@@ -42,21 +42,26 @@ struct Json<'a> {
 pub fn run(args: Args, context: &Context) -> Result<Reply> {
     let store = context.open_store()?;
     let later = diff::find_run(&store, &args.run_b)?;
-    let earlier = match &args.run_a {
-        Some(name) => diff::find_run(&store, name)?,
-        None => diff::previous_run(&store, &later)?.ok_or_else(|| {
-            Error::usage(
-                "the store has only one run, so there is nothing to compare it with. Scan again later",
-            )
-        })?,
+    let Previous { run: earlier, passed_over } = match &args.run_a {
+        Some(name) => Previous { run: Some(diff::find_run(&store, name)?), passed_over: Vec::new() },
+        None => diff::previous_run(&store, &later)?,
     };
-    let diff = diff::compare(&store, &earlier, &later)?;
+    let earlier = earlier.ok_or_else(|| match passed_over.first() {
+        Some(id) => Error::unfinished(format!("run {id} is damaged, and no earlier run can be read")),
+        None => Error::usage(
+            "the store has only one run, so there is nothing to compare it with. Scan again later",
+        ),
+    })?;
+    let mut diff = diff::compare(&store, &earlier, &later, None)?;
+    diff.unreadable_runs.extend(passed_over);
+    for id in &diff.unreadable_runs {
+        context.console.warn(&format!("run {id} is damaged, so what only it saw is not compared"));
+    }
     if diff.sources.is_empty() {
         context.console.warn("the two runs have no source in common. Give a source one name with NAME=PATH");
     }
     // Asking about another span must not replace what a night recorded.
-    let recorded = diff::recorded_rows(&store, &later).ok().flatten();
-    if recorded.is_none()
+    if diff::recorded_rows(&store, &later).is_none()
         && earlier.id < later.id
         && let Err(error) = context.write_store().and_then(|writer| diff::record(&writer, &later, &diff))
     {
@@ -65,15 +70,21 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
     let fail_on = FailOn(args.fail_on);
     let mut alarm = Alarm::new(&store, &later, &fail_on)?;
     alarm.watch_changes(&diff);
-    context.reply(alarm_status(context, &alarm), &Json { diff: &diff, failed: &alarm.failed }, || {
-        changes::text(&diff, args.all) + &changes::failed_text(&alarm.failed)
-    })
+    if diff.sources.is_empty() && !fail_on.0.is_empty() {
+        alarm.gaps.push("the two runs have no source in common".into());
+    }
+    let status = alarm_status(context, &alarm.failed, &alarm.gaps);
+    context.reply(
+        status.max(Status::of_gate(false, !diff.unreadable_runs.is_empty())),
+        &Json { diff: &diff, failed: &alarm.failed },
+        || changes::text(&diff, args.all) + &changes::failed_text(&alarm.failed),
+    )
 }
 
 /// The exit status for `--fail-on`. Warns of missing evidence.
-pub fn alarm_status(context: &Context, alarm: &Alarm) -> Status {
-    for gap in alarm.gaps.iter().take(MOST_GAPS_NAMED) {
+pub fn alarm_status(context: &Context, failed: &[String], gaps: &[String]) -> Status {
+    for gap in gaps.iter().take(MOST_GAPS_NAMED) {
         context.console.warn(&format!("--fail-on cannot pass: {gap}"));
     }
-    Status::of_gate(!alarm.failed.is_empty(), !alarm.gaps.is_empty())
+    Status::of_gate(!failed.is_empty(), !gaps.is_empty())
 }

@@ -5,14 +5,12 @@ mod merge;
 mod nightly;
 mod report;
 mod sources;
-mod stages;
 mod sync;
 
 use std::num::NonZeroUsize;
 
 use super::{Context, Reply};
-use crate::model::{Observer, Result};
-use crate::report::style::counted;
+use crate::model::Result;
 use crate::store::StoreWriter;
 
 pub use nightly::NightlyConfig;
@@ -41,9 +39,5 @@ impl Command {
 
 /// What `--keep` does, for every command that has it.
 pub fn prune(context: &Context, store: &StoreWriter, keep: NonZeroUsize) -> Result<()> {
-    let removed = crate::nightly::prune(store, keep)?;
-    if removed > 0 {
-        context.console.note(&format!("removed {}", counted(removed as u64, "old run")));
-    }
-    Ok(())
+    crate::nightly::prune(store, keep, context.console)
 }

@@ -4,15 +4,14 @@ use std::num::NonZeroUsize;
 
 use serde::Serialize;
 
-use super::stages::{Stage, Stages, Timing};
 use super::{diff, report, sources, sync};
 use crate::cli::{Context, Reply, Status, audit, duplicates, evidence};
 use crate::lift::LiftSummary;
 use crate::model::{Condition, DedupeSummary, Diff, FailOn, Result};
-use crate::nightly::{baseline, compare, set_baseline};
+use crate::nightly::{self, Job, Stage, Timing};
 use crate::report::changes;
 use crate::report::style::{BOLD, counted};
-use crate::sync::{Synced, sync_all};
+use crate::sync::Synced;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,6 +37,17 @@ enum Optional {
     Dedupe,
     Lift,
     Report,
+}
+
+impl Optional {
+    fn stage(&self) -> Stage {
+        match self {
+            Self::Sync => Stage::Sync,
+            Self::Dedupe => Stage::Dedupe,
+            Self::Lift => Stage::Lift,
+            Self::Report => Stage::Report,
+        }
+    }
 }
 
 /// Do the whole night's job: sync, scan, dedupe, lift, diff and report
@@ -74,53 +84,36 @@ struct Night<'a> {
 pub fn run(args: Args, context: &Context) -> Result<Reply> {
     let file = &context.config.nightly;
     let fail_on = &if args.fail_on.is_empty() { file.fail_on.clone() } else { FailOn(args.fail_on) };
-    let wants = |stage| !args.skip.as_ref().unwrap_or(&file.skip).contains(&stage);
-    let specs = if wants(Optional::Sync) { sync::chosen(context, &[])? } else { sources::required(context)? };
-    // A wrong policy should be refused now, not after hours of syncing.
-    audit::scanner(context)?;
+    let skip: Vec<Stage> = args.skip.as_ref().unwrap_or(&file.skip).iter().map(Optional::stage).collect();
+    let specs =
+        if skip.contains(&Stage::Sync) { sources::required(context)? } else { sync::chosen(context, &[])? };
+    let scanner = audit::scanner(context)?;
     let store = context.write_store()?;
-    let before = baseline(&store)?;
-    let mut stages = Stages::new(context.console);
-
-    let settings = sources::settings(context);
-    let synced = wants(Optional::Sync)
-        .then(|| stages.require(Stage::Sync, || sync_all(&store, &specs, &settings, context.console)))
-        .transpose()?;
-    let (scan, roots) = stages.require(Stage::Scan, || {
-        let sources = sources::mirrored_sources(context, &store)?;
-        let roots: Vec<_> = sources.iter().map(|source| (source.name.clone(), source.root.clone())).collect();
-        Ok((audit::scan_sources(context, &store, &sources)?, roots))
-    })?;
-    let dedupe =
-        stages.attempt(wants(Optional::Dedupe), Stage::Dedupe, || duplicates::dedupe_latest(context, &store));
-    let lift =
-        stages.attempt(wants(Optional::Lift), Stage::Lift, || evidence::lift_stage(context, &store, &roots));
-    let compared = stages.attempt(true, Stage::Diff, || compare(&store, before.as_ref(), &scan.run, fail_on));
-    let page = stages.attempt(wants(Optional::Report), Stage::Report, || report::write(context, &store));
-
-    if compared.is_some()
-        && let Err(error) = set_baseline(&store, &scan.run)
-    {
-        stages.fail(Stage::Diff, &error);
-    }
-    if let Some(keep) = args.keep.or(file.keep) {
-        stages.attempt(true, Stage::Prune, || super::prune(context, &store, keep));
-    }
-    let gate = compared.as_ref().map_or(Status::Unfinished, |(_, alarm)| diff::alarm_status(context, alarm));
-    let gate = gate.max(Status::of_gate(false, dedupe.as_ref().is_some_and(DedupeSummary::is_unfinished)));
-    let (diff, failed) = compared.map(|(diff, alarm)| (diff, alarm.failed)).unwrap_or_default();
-    let status = stages.status().max(gate).max(synced.as_deref().map_or(Status::Done, sync::status));
-    let report = page.map(|path| context.console.shown(&path));
-    let stages = stages.into_timings();
+    let job = Job {
+        sources: &specs,
+        sync: &sources::settings(context),
+        scanner: &scanner,
+        dedupe: &|| duplicates::dedupe_latest(context, &store),
+        lift: &|roots| evidence::lift_stage(context, &store, roots),
+        report: &|| report::write(context, &store),
+        skip: &skip,
+        fail_on,
+        keep: args.keep.or(file.keep),
+    };
+    let nightly::Night { sources, scan, dedupe, lift, comparison, report, stages, is_finished } =
+        nightly::run(&store, &job, context.console)?;
+    let comparison = comparison.unwrap_or_default();
+    let status = diff::alarm_status(context, &comparison.failed, &comparison.gaps)
+        .max(Status::of_gate(false, !is_finished));
     let night = Night {
         run_id: &scan.run.id,
-        sources: synced,
+        sources,
         scan: &scan,
         dedupe,
         lift,
-        diff,
-        report,
-        failed,
+        diff: comparison.diff,
+        report: report.map(|path| context.console.shown(&path)),
+        failed: comparison.failed,
         stages,
     };
     context.reply(status, &night, || text(context, &night))

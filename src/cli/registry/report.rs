@@ -56,10 +56,10 @@ fn write_to(context: &Context, store: &Store, run: &Run, path: &Path) -> Result<
 
 /// What a night or `diff` recorded, else a comparison made now. `None` for a first run.
 fn changes(store: &Store, run: &Run) -> Result<Option<Vec<ChangeRow>>> {
-    if let Some(rows) = diff::recorded_rows(store, run)? {
+    if let Some(rows) = diff::recorded_rows(store, run) {
         return Ok(Some(rows));
     }
-    let Some(previous) = diff::previous_run(store, run)? else { return Ok(None) };
-    let diff = diff::compare(store, &previous, run)?;
+    let Some(previous) = diff::previous_run(store, run)?.run else { return Ok(None) };
+    let diff = diff::compare(store, &previous, run, None)?;
     Ok((!diff.sources.is_empty()).then(|| diff.rows().cloned().collect()))
 }

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::cli::Context;
-use crate::cli::environment::variable;
-use crate::model::{Error, Observer, Result, SourceKind, Trust};
+use crate::cli::environment::{path_variable, variable};
+use crate::model::{Error, Result, SourceKind, Trust};
+use crate::net::git::ROUTE_VARIABLES;
 use crate::net::{Token, web_url};
 use crate::scan::Source;
 use crate::store::Store;
@@ -58,6 +59,10 @@ pub(super) fn settings(context: &Context) -> Settings {
         largest_repository: bytes(file.max_repository_mb, default.largest_repository),
         github_url: variable("CATALOG_GITHUB_URL").or(file.github_url.clone()).unwrap_or(default.github_url),
         http,
+        route_variables: ROUTE_VARIABLES
+            .iter()
+            .filter_map(|name| Some((name.into(), path_variable(name)?.into())))
+            .collect(),
     }
 }
 
@@ -159,7 +164,7 @@ pub(super) fn required(context: &Context) -> Result<Vec<SourceSpec>> {
     specs(context)
 }
 
-/// Going on without a token would mirror another, smaller listing, and report the rest as removed.
+/// A token that was asked for and is not there is a mistake in the settings.
 pub(super) fn missing_token(context: &Context, name: &str) -> Option<Error> {
     let source = context.config.sources.iter().find(|source| source.name == name)?;
     let is_missing = source.token_env.as_deref().is_some_and(|name| variable(name).is_none());
@@ -185,18 +190,5 @@ pub fn fetch_path(context: &Context, argument: &OsStr) -> Result<Fetched> {
 
 /// The configured sources as the last sync left them in `store`.
 pub fn mirrored_sources(context: &Context, store: &Store) -> Result<Vec<Source>> {
-    let mut sources = Vec::new();
-    for spec in required(context)? {
-        let sync::Mirrored { root, provenance } = sync::mirrored(store, &spec);
-        match root {
-            Some(root) => sources.push(Source { name: spec.name, root, provenance }),
-            None => context.console.warn(&format!("{} has not been synced, so it is left out", spec.name)),
-        }
-    }
-    if sources.iter().all(|source| source.provenance.folders.is_empty()) {
-        return Err(Error::unfinished(
-            "nothing is mirrored yet: `catalog sync` has not succeeded for any source",
-        ));
-    }
-    Ok(sources)
+    crate::nightly::mirrored_sources(store, &required(context)?, context.console)
 }

@@ -50,7 +50,7 @@ pub(super) fn chosen(context: &Context, names: &[String]) -> Result<Vec<SourceSp
     specs.iter().find_map(|spec| sources::missing_token(context, &spec.name)).map_or(Ok(specs), Err)
 }
 
-pub(super) fn status(synced: &[Synced]) -> Status {
+fn status(synced: &[Synced]) -> Status {
     if synced.iter().any(Synced::has_failed) { Status::Unfinished } else { Status::Done }
 }
 

@@ -1,6 +1,10 @@
 //! Mirroring sources, the nightly job, and shards.
 
+mod absence;
+mod carrying;
 mod clawhub;
+mod credentials;
+mod damage;
 pub mod fixtures;
 mod folders;
 mod git;
@@ -8,4 +12,5 @@ mod http;
 mod nights;
 mod shards;
 mod skills_sh;
+mod upgrade;
 mod well_known;

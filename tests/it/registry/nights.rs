@@ -6,20 +6,11 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::fixtures::{INDEX, Repository, Site, THEFT, configure, git_host, web_source};
+use super::fixtures::{
+    FOLDER, INDEX, QUICK_NIGHT, Repository, Site, THEFT, changes, configure, git_host, web_source,
+};
 use crate::support::server::{Response, Server};
 use crate::support::{CATALOG, Outcome, Workspace, project_file, skill_md};
-
-const FOLDER: &str = "[[sources]]\nname = 'mine'\npath = 'mine'\n";
-const QUICK_NIGHT: [&str; 5] = ["nightly", "--skip", "dedupe", "--format", "json"];
-
-/// `skill_id change`, with `!` after a rug pull, from the latest run's stored rows.
-fn changes(work: &Workspace) -> Vec<String> {
-    let sql = "SELECT skill_id || ' ' || change || if(rug_pull, '!', '') FROM changes \
-               WHERE run_id = (SELECT run_id FROM run) ORDER BY 1";
-    let rows = work.query(sql);
-    rows.as_array().unwrap().iter().map(|row| row[0].as_str().unwrap().to_owned()).collect()
-}
 
 #[test]
 fn the_second_night_shows_exactly_the_planted_changes() {

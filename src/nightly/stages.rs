@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::cli::Status;
 use crate::model::{Error, Observer, Result, labels};
 
 labels! {
@@ -42,13 +41,19 @@ impl<'a> Stages<'a> {
         Self { observer, timings: Vec::new() }
     }
 
-    /// Runs a stage that the others depend on.
+    /// Runs a stage that the others depend on. If it has run before, the times add up.
     pub fn require<T>(&mut self, stage: Stage, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let (started, cpu_before) = (Instant::now(), cpu_time());
         let result = work();
         let (seconds, cpu_seconds) =
             (started.elapsed().as_secs_f64(), (cpu_time() - cpu_before).as_secs_f64());
-        self.timings.push(Timing { stage, seconds, cpu_seconds, finished: result.is_ok() });
+        let mut timing = Timing { stage, seconds, cpu_seconds, finished: result.is_ok() };
+        if let Some(place) = self.timings.iter().position(|earlier| earlier.stage == stage) {
+            let earlier = self.timings.remove(place);
+            timing.seconds += earlier.seconds;
+            timing.cpu_seconds += earlier.cpu_seconds;
+        }
+        self.timings.push(timing);
         result.inspect(|_| self.observer.note(&format!("{stage} took {seconds:.1} s")))
     }
 
@@ -70,8 +75,8 @@ impl<'a> Stages<'a> {
             .for_each(|timing| timing.finished = false);
     }
 
-    pub fn status(&self) -> Status {
-        if self.timings.iter().all(|timing| timing.finished) { Status::Done } else { Status::Unfinished }
+    pub fn all_finished(&self) -> bool {
+        self.timings.iter().all(|timing| timing.finished)
     }
 
     pub fn into_timings(self) -> Vec<Timing> {

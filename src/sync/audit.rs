@@ -1,0 +1,32 @@
+//! Finds the folders of a mirror that are no longer as they were written, so that they are fetched again.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::ledger::{Held, State};
+use crate::disk::tree_digest;
+
+/// Each sync reads about this many folders, or one in [`LONGEST_ROUND`] if that is more.
+const FOLDERS_IN_A_TURN: usize = 1000;
+const LONGEST_ROUND: usize = 32;
+
+/// Checks this turn's share of the folders and the `suspects`. Gives the number that are damaged.
+pub(super) fn distrust_damaged(state: &mut State, root: &Path, suspects: &BTreeSet<String>) -> usize {
+    let round = state.held.len().div_ceil(FOLDERS_IN_A_TURN).clamp(1, LONGEST_ROUND);
+    state.turn = state.turn.wrapping_add(1);
+    let turn = state.turn % round;
+    let is_due = |path: &str| crc32fast::hash(path.as_bytes()) as usize % round == turn;
+    let check = |(path, held): (&String, &mut Held)| {
+        let is_damaged = held.origin.written.as_ref().is_some_and(|written| {
+            (is_due(path) || suspects.contains(path))
+                && !tree_digest(&root.join(path)).is_ok_and(|found| found.to_string() == *written)
+        });
+        if is_damaged || held.origin.written.is_none() {
+            held.key = None;
+        }
+        usize::from(is_damaged)
+    };
+    state.held.par_iter_mut().map(check).sum()
+}
