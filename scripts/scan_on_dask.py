@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Scan a registry in shards on a Dask cluster, then merge the shards into one store.
 
+With --dedupe, the search for duplicates then runs in shards too, on the merged store.
 With no path, the shards scan what `catalog sync` has mirrored into that store.
 Dask does the scheduling and the retries. Every worker must see the catalog binary, the paths and
 the work folder at the same place. Exits as catalog does: 2 for wrong usage, 3 if unfinished.
@@ -22,11 +23,12 @@ WRONG_USAGE = 2
 UNFINISHED = 3
 
 
-def scan_shard(command: list[str], folder: str) -> str | None:
+def run_shard(command: list[str], folder: str) -> str | None:
     """Runs on a worker. Raises what a retry may cure, and returns the message of what it cannot.
 
     A killed worker may leave its scan running. The retry then waits for the store's lock, and a
-    run is published whole or not at all, so both attempts can share one store and its cache.
+    run is published whole or not at all, so both attempts can share one store and its cache. So is
+    a share of the pairs.
     """
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode == WRONG_USAGE:
@@ -55,7 +57,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--jobs", type=positive, default=1, help="threads for each shard")
     parser.add_argument("--retries", type=int, default=2, help="for each shard")
     parser.add_argument("--embed", action="store_true", help="each shard embeds its share too")
-    parser.add_argument("--config", type=Path, help="catalog.toml, for the policy and the model")
+    parser.add_argument("--dedupe", action="store_true", help="then find duplicates, in shards")
+    parser.add_argument("--config", type=Path, help="catalog.toml, for the policy and [dedupe]")
     parser.add_argument("--catalog", default="catalog", help="the binary")
     arguments = parser.parse_args()
     binary = shutil.which(arguments.catalog)
@@ -78,16 +81,16 @@ def connect(stack: ExitStack, scheduler: str | None, workers: int) -> Client:
     return client
 
 
-def scan_all(client: Client, commands: list[list[str]], retries: int) -> int:
+def run_all(client: Client, commands: list[list[str]], retries: int) -> int:
     futures = {
-        client.submit(scan_shard, command, os.getcwd(), pure=False, retries=retries): index
+        client.submit(run_shard, command, os.getcwd(), pure=False, retries=retries): index
         for index, command in enumerate(commands, start=1)
     }
     for future in as_completed(futures):  # type: ignore[no-untyped-call]
-        shard = f"shard {futures[future]}/{len(commands)}"
+        shard = f"{commands[0][1]} of shard {futures[future]}/{len(commands)}"
         try:
             refusal = future.result()
-        except Exception as error:  # The scan's own failure, or Dask giving up on its workers.
+        except Exception as error:  # The command's own failure, or Dask giving up on its workers.
             print(f"{shard} failed: {error}", file=sys.stderr)
             return UNFINISHED
         if refusal is not None:
@@ -107,21 +110,30 @@ def main() -> int:
     scan = [arguments.catalog, "scan", *config, "--keep", "2", "--jobs", str(arguments.jobs)]
     scan += ["--embed"] if arguments.embed else []
     scan += [] if arguments.paths else ["--mirror", str(arguments.store)]
-    commands = [
+    scans = [
         [*scan, "--shard", f"{index}/{count}", "--store", store, "--", *arguments.paths]
         for index, store in enumerate(stores, start=1)
     ]
+    whole = [*config, "--store", str(arguments.store)]
+    merge = [arguments.catalog, "merge", *whole, "--", *stores]
+    dedupe = [arguments.catalog, "dedupe", *whole]
+    shares = [
+        [*dedupe, "--jobs", str(arguments.jobs), "--shard", f"{index}/{count}"]
+        for index in range(1, count + 1)
+    ]
+    steps = [(scans, merge), (shares, dedupe)] if arguments.dedupe else [(scans, merge)]
     with ExitStack() as stack:
         try:
             client = connect(stack, arguments.scheduler, arguments.workers)
         except OSError as error:
             print(f"the cluster cannot be reached: {error}", file=sys.stderr)
             return UNFINISHED
-        status = scan_all(client, commands, arguments.retries)
-    if status != 0:
-        return status
-    merge = [arguments.catalog, "merge", *config, "--store", str(arguments.store), "--", *stores]
-    return subprocess.run(merge, check=False).returncode
+        for shards, join in steps:
+            status = run_all(client, shards, arguments.retries)
+            status = status or subprocess.run(join, check=False).returncode
+            if status != 0:
+                return status
+    return 0
 
 
 if __name__ == "__main__":

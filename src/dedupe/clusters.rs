@@ -14,7 +14,7 @@ type Placement = Vec<Option<Hit>>;
 
 pub struct Clusters<'a> {
     corpus: &'a Corpus,
-    groups: &'a Groups,
+    groups: &'a Groups<'a>,
     thresholds: Thresholds,
     /// Every skill, the one to keep first.
     by_preference: Vec<usize>,

@@ -1,14 +1,13 @@
 //! The skills of a run, collapsed step by step: equal digests, then equal bodies.
 
-use rayon::prelude::*;
-
-use crate::index::{Bodies, Corpus, number_distinct, run_hashes};
-use crate::skill::body_of;
+use crate::index::{Bodies, Corpus, number_distinct, text_digest};
+use crate::model::{Observer, Result};
+use crate::store::Store;
 
 /// A *variant* is the skills that have one digest. A *body* is the variants that have one text.
-/// Each is numbered, and lists its members, in the order of skill ids.
-pub struct Groups {
-    pub bodies: Bodies,
+/// Each lists its members in the order of skill ids.
+pub struct Groups<'a> {
+    pub bodies: Bodies<'a>,
     pub variant_of: Vec<usize>,
     pub skills_of_variant: Vec<Vec<usize>>,
     pub body_of_variant: Vec<usize>,
@@ -26,8 +25,9 @@ pub fn members(number_of: impl Iterator<Item = Option<usize>>, count: usize) -> 
     members
 }
 
-impl Groups {
-    pub fn of(corpus: &Corpus) -> Self {
+impl<'a> Groups<'a> {
+    /// `threshold` is that of copies.
+    pub fn of(store: &Store, corpus: &'a Corpus, threshold: f64, observer: &dyn Observer) -> Result<Self> {
         // Two skills that could not be read have one digest, yet need not be the same.
         let keys = corpus
             .skills
@@ -35,17 +35,14 @@ impl Groups {
             .map(|skill| (&skill.digest, skill.skill_md_digest.as_ref().unwrap_or(&skill.skill_id)));
         let (variant_of, firsts) = number_distinct(keys);
         let skills_of_variant = members(variant_of.iter().copied().map(Some), firsts.len());
-        let read = |first: &usize| corpus.text(&corpus.skills[*first]).map(|text| run_hashes(body_of(&text)));
-        let texts: Vec<Option<Vec<u64>>> = firsts.par_iter().map(read).collect();
-        let unread = skills_of_variant.iter().zip(&texts).filter(|(_, text)| text.is_none());
-        let lost = unread
-            .flat_map(|(skills, _)| skills)
-            .filter(|at| corpus.skills[**at].skill_md_digest.is_some())
-            .count();
-        let (bodies, body_of_variant) =
-            Bodies::collapse(texts.into_iter().map(Option::unwrap_or_default).collect());
+        let texts: Vec<_> = firsts.iter().map(|first| text_digest(&corpus.skills[*first])).collect();
+        let (bodies, placed) =
+            Bodies::open(&store.index_dir(), &corpus.content, &texts, threshold, observer)?;
+        let lost = skills_of_variant.iter().zip(&placed).filter(|(_, text)| text.is_lost);
+        let lost = lost.map(|(skills, _)| skills.len()).sum();
+        let body_of_variant: Vec<usize> = placed.iter().map(|text| text.body).collect();
         let variants_of_body = members(body_of_variant.iter().copied().map(Some), bodies.count());
-        Self { bodies, variant_of, skills_of_variant, body_of_variant, variants_of_body, lost }
+        Ok(Self { bodies, variant_of, skills_of_variant, body_of_variant, variants_of_body, lost })
     }
 
     pub fn body_of(&self, skill: usize) -> usize {

@@ -15,7 +15,9 @@ pub struct Links {
 }
 
 impl Links {
-    pub fn new(found: Vec<Near>) -> Self {
+    /// Of `count` items. Those past the end of `found` have no neighbour.
+    pub fn new(mut found: Vec<Near>, count: usize) -> Self {
+        found.resize(count, Near::default());
         let is_capped = found.iter().map(|near| near.is_capped).collect();
         let mut hits: Vec<Vec<Hit>> = vec![Vec::new(); found.len()];
         for (item, near) in found.into_iter().enumerate() {
@@ -83,12 +85,9 @@ mod tests {
             |a: usize, b: usize| Some(1.0 - (points[a] - points[b]).abs()).filter(|score| *score >= 0.9);
         let near = |at| {
             let others = (0..points.len()).filter(|item| *item != at);
-            Near::best_of(
-                others.filter_map(|item| Some(Hit { item, score: score(at, item)? })).collect(),
-                false,
-            )
+            Near::best_of(others.filter_map(|item| Some(Hit { item, score: score(at, item)? })).collect())
         };
-        let links = Links::new((0..points.len()).map(near).collect());
+        let links = Links::new((0..points.len()).map(near).collect(), points.len());
         links.gather(order, score).into_iter().flatten().map(|hit| hit.item).collect()
     }
 

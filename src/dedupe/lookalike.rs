@@ -1,6 +1,7 @@
 //! Names made to be mistaken for one another.
 
 use std::hash::BuildHasher;
+use std::sync::LazyLock;
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -20,6 +21,17 @@ fn plain(name: &str) -> String {
 
 /// What the eye sees.
 fn look(name: &str) -> String {
+    // An ASCII character looks the same whatever stands beside it, and a table is far quicker.
+    static OF_ASCII: LazyLock<Vec<String>> =
+        LazyLock::new(|| ('\0'..='\x7F').map(|c| look_of_any(&c.to_string())).collect());
+    if name.is_ascii() {
+        name.bytes().map(|byte| &*OF_ASCII[usize::from(byte)]).collect()
+    } else {
+        look_of_any(name)
+    }
+}
+
+fn look_of_any(name: &str) -> String {
     let visible: String = name.nfkc().filter(|c| !is_invisible(*c)).collect();
     let skeleton = |text: &str| unicode_security::skeleton(text).collect::<String>();
     skeleton(&plain(&skeleton(&visible)))
@@ -70,9 +82,14 @@ pub fn lookalike_pairs(names: &[&str]) -> Vec<(usize, usize)> {
     let keys_of = |(at, name): (usize, &&str)| {
         let plain = plain(name);
         let letters = plain.char_indices().take(LONGEST_NAME);
-        let shortened = letters.map(|(cut, c)| [&plain[..cut], &plain[cut + c.len_utf8()..]].concat());
-        let keys = shortened.chain([look(name), plain.clone()]);
-        keys.map(|key| (hasher.hash_one(key), at)).collect::<Vec<_>>()
+        let mut shortened = String::new();
+        let without = |(cut, c): (usize, char)| {
+            shortened.clear();
+            shortened.extend([&plain[..cut], &plain[cut + c.len_utf8()..]]);
+            hasher.hash_one(&shortened)
+        };
+        let keys = letters.map(without).chain([&look(name), &plain].map(|key| hasher.hash_one(key)));
+        keys.map(|key| (key, at)).collect::<Vec<_>>()
     };
     let mut keys: Vec<(u64, usize)> = names.par_iter().enumerate().flat_map_iter(keys_of).collect();
     keys.par_sort_unstable();
@@ -112,6 +129,13 @@ mod tests {
     ];
     const RENAMES: [&str; 7] =
         ["PDF Tools", "pdf_tools", "pdf-tool", "pdf-tools2", "pdf-tools-b", "pdx-tools", "pdf-kit"];
+
+    #[test]
+    fn the_table_gives_the_look_of_any_two_ascii_characters() {
+        for name in (' '..='~').flat_map(|a| ('\0'..='\x7F').map(move |b| String::from_iter([a, b]))) {
+            assert_eq!(look(&name), look_of_any(&name), "{name:?}");
+        }
+    }
 
     #[test]
     fn imposters_are_told_from_ordinary_renames() {

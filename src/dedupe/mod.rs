@@ -10,7 +10,9 @@ mod pairs;
 mod party;
 mod pipeline;
 mod repetition;
+mod share;
 mod signs;
+mod stopwatch;
 mod subject;
 mod tampering;
 
@@ -19,8 +21,15 @@ pub use nearest::{Nearest, nearest};
 pub use party::Party;
 pub use pipeline::run;
 pub use repetition::{Repetition, repetitions};
+pub use share::run_share;
 
-use crate::model::DuplicateKind;
+use crate::model::{DuplicateKind, OverlapIndex};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Settings {
+    pub thresholds: Thresholds,
+    pub index: OverlapIndex,
+}
 
 /// Each is in (0, 1].
 #[derive(Debug, Clone, Copy)]

@@ -1,14 +1,13 @@
 //! The skills in a store that are nearest to one that is not in it.
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::groups::members;
 use super::signs::Signs;
 use super::tampering::copies;
 use super::{Party, Thresholds};
 use crate::index::{
-    Corpus, Embedder, Keywords, Pending, Shingles, Standing, document_key, embed_skill, number_distinct,
+    Corpus, Embedder, Entry, Likeness, Lookup, Roster, Shingles, cosines_with, digest_key, embed_skill,
     preference,
 };
 use crate::model::{Band, Observer, Result, SimilarHit, TamperedCopy};
@@ -17,6 +16,8 @@ use crate::store::Store;
 
 /// How many of the best candidates by words, and as many by meaning, are compared exactly.
 const MOST_CANDIDATES: usize = 2000;
+/// Far more than a cosine from the roster can be off by.
+const ROUGH_COSINE_SLACK: f64 = 0.03;
 
 pub struct Nearest {
     /// Best first: all from `lowest_score` up, and any duplicate.
@@ -34,27 +35,38 @@ pub fn nearest(
     embedder: Option<&Embedder>,
     observer: &dyn Observer,
 ) -> Result<Nearest> {
-    let corpus = Corpus::latest(store)?;
-    let cosines = embedder.map_or(Ok(None), |embedder| cosines(store, &corpus, new, embedder, observer))?;
-    let cosine_of = |skill: usize| cosines.as_ref().and_then(|cosines| cosines[skill]);
-    let marks = Keywords::open(store, &corpus, observer)?.marks_in(&new.shingles)?;
+    let lookup = Lookup::new(store, observer)?;
+    let roster = embedder
+        .map_or_else(|| lookup.roster(), |embedder| lookup.roster_with_vectors(embedder, usize::MAX))?;
+    let vector = embedder.map_or(Ok(None), |embedder| embed_skill(&new.row, embedder))?;
+    if embedder.is_some() && vector.is_none() {
+        observer.warn("the description is empty, a placeholder or not in the model's language, so only bodies were compared");
+    }
+    let marks = lookup.keywords()?.marks_in(&new.shingles)?;
+    let candidates =
+        candidates(&roster, new, &marks, vector.as_deref(), lowest_score.min(thresholds.overlap));
+    let corpus = Corpus::part(store, roster.run.clone(), &rows_with_nested(roster.entries(), &candidates))?;
+    let entry_of = |skill: usize| candidates.get(&corpus.rows[skill]).map(|entry| (skill, *entry));
+    let candidates: Vec<(usize, &Entry)> = (0..corpus.skills.len()).filter_map(entry_of).collect();
 
-    let (variant_of, firsts) = number_distinct(corpus.skills.iter().map(|skill| &skill.digest));
-    let variants = members(variant_of.iter().copied().map(Some), firsts.len());
-    let by_words = best(&firsts, |skill| marks.get(&document_key(&corpus.skills[skill])).copied());
-    let floor = lowest_score.min(thresholds.overlap);
-    let by_meaning = best(&firsts, |skill| cosine_of(skill).filter(|cosine| *cosine >= floor));
-    let twin = firsts.iter().copied().find(|skill| corpus.skills[*skill].digest == new.row.digest);
-    let candidates: HashSet<usize> = by_words.chain(by_meaning).chain(twin).collect();
-
-    let signs = Signs::read(&corpus)?;
-    let known = Standing::read(store, &corpus.run)?;
-    let compare = |skill: usize| {
+    let mut cosines = HashMap::default();
+    if let Some((embedder, vector)) = embedder.zip(vector.as_ref()) {
+        let embedded = candidates.iter().filter(|(_, entry)| entry.vector().is_some());
+        let (places, skills): (Vec<usize>, Vec<_>) =
+            embedded.map(|(skill, _)| (*skill, &corpus.skills[*skill])).unzip();
+        cosines.extend(places.into_iter().zip(cosines_with(vector, &skills, store, embedder)?));
+    }
+    let likeness_of = |(skill, _): &(usize, &Entry)| {
+        Shingles::of(body_of(&corpus.text(&corpus.skills[*skill]).unwrap_or_default())).compare(&new.shingles)
+    };
+    let likenesses: Vec<_> = candidates.par_iter().map(likeness_of).collect();
+    let copies_any = likenesses.iter().any(|likeness| copies(*likeness, thresholds.copy));
+    let signs = if copies_any { Signs::read(&corpus)? } else { Signs::default() };
+    let compare = |((skill, entry), likeness): ((usize, &Entry), Likeness)| {
         let stored = signs.subject(&corpus, skill);
-        let likeness = Shingles::of(body_of(&stored.skill_md())).compare(&new.shingles);
         let is_identical = stored.row.digest == new.row.digest;
         let (body_similarity, cosine) =
-            (if is_identical { 1.0 } else { likeness.similarity() }, cosine_of(skill));
+            (if is_identical { 1.0 } else { likeness.similarity() }, cosines.get(&skill).copied());
         let score = cosine.map_or(body_similarity, |cosine| cosine.max(body_similarity));
         let hit = SimilarHit {
             skill_id: stored.row.skill_id.clone(),
@@ -66,13 +78,13 @@ pub fn nearest(
             body_similarity,
             cosine,
             tampered: copies(likeness, thresholds.copy)
-                && !known.is_tampered(&stored.row.skill_id)
+                && !entry.is_tampered()
                 && new.subject().tampers_with(stored),
-            copies: variants[variant_of[skill]].len() - 1,
+            copies: entry.twins().unwrap_or(0),
         };
         (score >= lowest_score || hit.kind.is_some() || hit.tampered).then_some((hit, stored, likeness))
     };
-    let mut found: Vec<_> = Vec::from_iter(candidates).into_par_iter().filter_map(compare).collect();
+    let mut found: Vec<_> = candidates.into_par_iter().zip(likenesses).filter_map(compare).collect();
     found.sort_by(|(a, a_stored, _), (b, b_stored, _)| {
         let by_score = b.score.total_cmp(&a.score).then(b.body_similarity.total_cmp(&a.body_similarity));
         by_score.then_with(|| preference(a_stored.row).cmp(&preference(b_stored.row)))
@@ -82,29 +94,41 @@ pub fn nearest(
     Ok(Nearest {
         hits: found.into_iter().map(|(hit, ..)| hit).collect(),
         tampered,
-        overlap_checked: cosines.is_some(),
+        overlap_checked: vector.is_some(),
     })
 }
 
-/// The new skill's cosine with each stored one.
-fn cosines(
-    store: &Store,
-    corpus: &Corpus,
+/// The skills that are worth an exact comparison, by their row: one of each digest.
+fn candidates<'a>(
+    roster: &'a Roster,
     new: &Party,
-    embedder: &Embedder,
-    observer: &dyn Observer,
-) -> Result<Option<Vec<Option<f64>>>> {
-    let pending = Pending::for_query(store, corpus, embedder)?;
-    let Some(vector) = embed_skill(&new.row, embedder)? else {
-        observer.warn("the description is empty, a placeholder or not in the model's language, so only bodies were compared");
-        return Ok(None);
+    marks: &HashMap<u64, f64>,
+    vector: Option<&[f32]>,
+    lowest_cosine: f64,
+) -> HashMap<usize, &'a Entry> {
+    let firsts = || roster.entries().iter().filter(|entry| entry.twins().is_some());
+    let best = |score: &dyn Fn(&Entry) -> Option<f64>| {
+        let mut scored: Vec<_> = firsts().filter_map(|entry| Some((entry, score(entry)?))).collect();
+        scored.sort_by(|a, b| b.1.total_cmp(&a.1));
+        scored.into_iter().take(MOST_CANDIDATES).map(|(entry, _)| entry)
     };
-    Ok(Some(pending.finish(observer)?.cosines_with(&vector)))
+    let cosines = vector.map(|vector| roster.cosines(vector)).unwrap_or_default();
+    let rough_cosine = |entry: &Entry| cosines.get(entry.vector()?).map(|cosine| f64::from(*cosine));
+    let by_meaning =
+        best(&|entry| rough_cosine(entry).filter(|cosine| cosine + ROUGH_COSINE_SLACK >= lowest_cosine));
+    let by_words = best(&|entry| marks.get(&entry.document).copied());
+    let digest = digest_key(&new.row);
+    let twin = firsts().find(|entry| entry.has_digest(digest));
+    by_words.chain(by_meaning).chain(twin).map(|entry| (entry.row(), entry)).collect()
 }
 
-fn best(skills: &[usize], score: impl Fn(usize) -> Option<f64>) -> impl Iterator<Item = usize> {
-    let mut scored: Vec<(usize, f64)> =
-        skills.iter().filter_map(|skill| Some((*skill, score(*skill)?))).collect();
-    scored.sort_by(|a, b| b.1.total_cmp(&a.1));
-    scored.into_iter().take(MOST_CANDIDATES).map(|(skill, _)| skill)
+/// A skill answers for the findings of those nested in it, so their rows are needed too.
+fn rows_with_nested(entries: &[Entry], candidates: &HashMap<usize, &Entry>) -> Vec<usize> {
+    let is_needed = |entry: &&Entry| {
+        let mut lineage = std::iter::successors(Some(*entry), |entry| entry.parent().map(|at| &entries[at]));
+        lineage.any(|entry| candidates.contains_key(&entry.row()))
+    };
+    let mut rows: Vec<usize> = entries.iter().filter(is_needed).map(Entry::row).collect();
+    rows.sort_unstable();
+    rows
 }

@@ -56,15 +56,17 @@ pub fn overlap_pairs(groups: &Groups, meaning: &Meaning, links: &Links, copy_thr
         skills.sort_unstable();
     }
     let overlap = |a: usize, b: usize| {
-        let is_copy = groups.are_copies(a, b, copy_threshold);
-        (!is_copy).then(|| Pair::new(a, b, DuplicateKind::Overlap, groups.similarity(a, b)))
+        let similarity = groups.similarity(a, b);
+        (similarity < copy_threshold).then(|| Pair::new(a, b, DuplicateKind::Overlap, similarity))
     };
     let within = bearers
         .par_iter()
         .flat_map_iter(|skills| skills[1..].iter().filter_map(|skill| overlap(skills[0], *skill)));
     let between = links.pairs().collect::<Vec<_>>().into_par_iter().filter_map(|(text, hit)| {
         let tried = |text: usize| bearers[text].iter().copied().take(MOST_TRIED);
-        tried(text).find_map(|a| tried(hit.item).find_map(|b| overlap(a, b)))
+        let (one, other) =
+            if bearers[text][0] < bearers[hit.item][0] { (text, hit.item) } else { (hit.item, text) };
+        tried(one).find_map(|a| tried(other).find_map(|b| overlap(a, b)))
     });
     within.chain(between).collect()
 }

@@ -1,7 +1,6 @@
 //! The stages of `dedupe`, in order.
 
 use std::cmp::Reverse;
-use std::time::Instant;
 
 use rayon::prelude::*;
 
@@ -9,54 +8,78 @@ use super::clusters::Clusters;
 use super::groups::Groups;
 use super::links::Links;
 use super::signs::Signs;
+use super::stopwatch::Stopwatch;
 use super::tampering::{Hunt, Original};
-use super::{Thresholds, pairs};
-use crate::index::{Corpus, Embedder, Keywords, MOST_PAIRS, Meaning, Pending, Prefixes, Unreadable, graph};
+use super::{Settings, pairs};
+use crate::index::{
+    Corpus, Embedder, Keywords, MOST_PAIRS, Meaning, Pending, Roster, Unreadable, search_copies,
+    search_overlaps,
+};
 use crate::model::{
-    ClusterLevel, ClusterRow, ClusterSize, DedupeSummary, DuplicateKind, NotCompared, Observer, Result,
-    StageTime, TamperedCopy,
+    ClusterLevel, ClusterRow, ClusterSize, Compared, DedupeSummary, DuplicateKind, NotCompared, Observer,
+    Result, TamperedCopy,
 };
 use crate::store::{StoreWriter, write_table};
 
 const LARGEST_CLUSTERS: usize = 10;
-
-struct Stopwatch {
-    since: Instant,
-    stages: Vec<StageTime>,
-}
-
-impl Stopwatch {
-    fn lap(&mut self, stage: &'static str) {
-        let since = std::mem::replace(&mut self.since, Instant::now());
-        self.stages.push(StageTime { stage, seconds: since.elapsed().as_millis() as f64 / 1000.0 });
-    }
-}
 
 /// Finds the duplicates in `corpus` and replaces the store's `dedupe/` tables.
 /// `embedder` is asked for once the copies are found, and gives `None` to leave overlap out.
 pub fn run(
     store: &StoreWriter,
     corpus: &Corpus,
-    thresholds: Thresholds,
-    embedder: impl FnOnce() -> Option<Result<Embedder>>,
+    settings: Settings,
+    embedder: impl Fn() -> Option<Result<Embedder>>,
     observer: &dyn Observer,
 ) -> Result<DedupeSummary> {
-    let mut watch = Stopwatch { since: Instant::now(), stages: Vec::new() };
-    let groups = Groups::of(corpus);
-    let prefixes = Prefixes::new(&groups.bodies, thresholds.copy);
-    let copy_links = Links::new(prefixes.all_copies());
+    let mut watch = Stopwatch::start();
+    let mut attempt = || {
+        let groups = Groups::of(store, corpus, settings.thresholds.copy, observer)?;
+        match write_tables(store, corpus, &groups, settings, &embedder, &mut watch, observer) {
+            Err(cause) if groups.bodies.is_damaged() => Ok(Err(cause)),
+            outcome => outcome.map(Ok),
+        }
+    };
+    // After damage, the second attempt knows which texts are lost.
+    let (summary, meaning) = attempt()?.or_else(|_| attempt()?)?;
+
+    // Copies need no index for queries, so a run for them alone leaves that to the first search.
+    if let Some(meaning) = meaning {
+        Roster::build(store, corpus, Some(&meaning))?;
+        drop(meaning);
+        Keywords::open(store, corpus, observer)?;
+        watch.lap("search index");
+    }
+    warn(&summary, observer);
+    Ok(DedupeSummary { stages: watch.stages, ..summary })
+}
+
+fn write_tables(
+    store: &StoreWriter,
+    corpus: &Corpus,
+    groups: &Groups,
+    Settings { thresholds, index }: Settings,
+    embedder: impl Fn() -> Option<Result<Embedder>>,
+    watch: &mut Stopwatch,
+    observer: &dyn Observer,
+) -> Result<(DedupeSummary, Option<Meaning>)> {
+    let mut search = groups.bodies.resume_copies(thresholds.copy, observer);
+    search.take_shares(observer);
+    let compared = Compared { bodies: search.to_compare(), descriptions: None };
+    search_copies(&groups.bodies, thresholds.copy, &search, observer);
+    groups.bodies.check()?;
+    let copy_links = Links::new(search.keep()?, groups.bodies.count());
     watch.lap("copies");
 
     let signs = Signs::read(corpus)?;
-    let hunt = Hunt::new(corpus, &signs, &groups, thresholds.copy);
-    let originals = hunt.originals(&prefixes, &copy_links);
-    drop(prefixes);
-    let mut tampered = describe(corpus, &groups, &hunt, &originals);
+    let hunt = Hunt::new(corpus, &signs, groups, thresholds.copy);
+    let originals = hunt.originals(&copy_links, observer);
+    let mut tampered = describe(corpus, groups, &hunt, &originals);
     watch.lap("tampering");
 
-    let clusters = Clusters::of_copies(corpus, &groups, &copy_links, &originals, thresholds);
+    let clusters = Clusters::of_copies(corpus, groups, &copy_links, &originals, thresholds);
     let mut rows = clusters.copy_rows(&tampered);
-    let mut pairs = pairs::copy_pairs(&groups, &copy_links);
+    let mut pairs = pairs::copy_pairs(groups, &copy_links);
     tampered.sort_by_key(|copy| Reverse(copy.verdict));
     let mut summary = DedupeSummary {
         run_id: corpus.run.id.clone(),
@@ -68,9 +91,12 @@ pub fn run(
         capped: copy_links.capped(),
         unread: corpus.skills.iter().filter(|skill| skill.skill_md_digest.is_none()).count(),
         lost: groups.lost,
+        compared,
         ..DedupeSummary::default()
     };
     count_copies(&rows, &mut summary);
+    drop((hunt, copy_links));
+    groups.bodies.drop_sets();
     watch.lap("clusters");
 
     let meaning = embedder().and_then(|embedder| {
@@ -79,18 +105,18 @@ pub fn run(
     });
     if let Some(meaning) = &meaning {
         watch.lap("embedding");
-        let found = graph::neighbours(&meaning.vectors, thresholds.overlap, &store.index_dir(), observer)?;
-        let links = Links::new(found);
-        pairs.extend(pairs::overlap_pairs(&groups, meaning, &links, thresholds.copy));
+        let (search, index) =
+            search_overlaps(&meaning.vectors, thresholds.overlap, index, &store.index_dir(), observer)?;
+        (summary.index, summary.compared.descriptions) = (Some(index), Some(search.to_compare()));
+        let links = Links::new(search.keep()?, meaning.vectors.count());
+        watch.lap("overlaps");
+        pairs.extend(pairs::overlap_pairs(groups, meaning, &links, thresholds.copy));
         let overlap_rows = clusters.overlap_rows(meaning, &links);
         count_overlaps(&overlap_rows, meaning, &mut summary);
         summary.capped += links.capped();
         rows.extend(overlap_rows);
-        watch.lap("overlaps");
     }
-    drop(clusters);
-    drop(hunt);
-    drop(groups);
+    groups.bodies.keep_likenesses()?;
 
     let staged = store.stage()?;
     summary.pairs = pairs::write(staged.path(), corpus, meaning.as_ref(), pairs)?;
@@ -99,14 +125,7 @@ pub fn run(
     store.replace(staged, &store.dedupe_dir())?;
     summary.largest_clusters = largest(&rows);
     watch.lap("tables");
-
-    // Copies need no text index, so a run for them alone leaves it to the first search.
-    if meaning.is_some() {
-        Keywords::open(store, corpus, observer)?;
-        watch.lap("text index");
-    }
-    warn(&summary, observer);
-    Ok(DedupeSummary { stages: watch.stages, ..summary })
+    Ok((summary, meaning))
 }
 
 /// Sorted by skill id.

@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::subject::{Holder, Subject};
 use crate::index::Corpus;
 use crate::model::{FileRow, FindingRow, Result, SENDS_DATA_RULE, Severity, SkillRow, row};
+use crate::store::TablePart;
 use crate::text::Redacted;
 use crate::text::words::word_hashes;
 
@@ -42,10 +43,18 @@ pub fn is_grave(finding: &FindingRow) -> bool {
 }
 
 /// The signs of each skill that has any, those of the skills nested in it included.
+#[derive(Default)]
 pub struct Signs {
     by_skill: HashMap<usize, Vec<Sign>>,
     /// A hash of each skill's id with each of its files and top folders. Few runs need it.
     paths: OnceLock<Option<HashSet<u64>>>,
+}
+
+row! {
+    struct Gist {
+        severity_rank: i64,
+        rule: String,
+    }
 }
 
 row! {
@@ -67,7 +76,17 @@ pub fn top_folder(file: &str) -> Option<&str> {
 impl Signs {
     pub fn read(corpus: &Corpus) -> Result<Self> {
         let mut signs: HashMap<usize, Vec<Sign>> = HashMap::default();
-        let findings = corpus.run.reader::<FindingRow, FindingRow>()?;
+        // Few findings can be signs, so only those are decoded whole.
+        let (mut rows, mut places) = (Vec::new(), 0..);
+        for batch in corpus.run.reader::<FindingRow, Gist>()? {
+            let may_be_sign =
+                |gist: &Gist| gist.severity_rank >= Severity::High as i64 || gist.rule == SENDS_DATA_RULE;
+            rows.extend(
+                batch?.iter().zip(&mut places).filter(|(gist, _)| may_be_sign(gist)).map(|(_, place)| place),
+            );
+        }
+        let findings =
+            corpus.run.reader_of_part::<FindingRow>(TablePart { rows: Some(&rows), without: &[] })?;
         for finding in findings.rows_where(|finding| is_grave(finding) || finding.rule == SENDS_DATA_RULE)? {
             let Some(own) = corpus.position(&finding.skill_id) else { continue };
             let parent = |at: &usize| corpus.position(corpus.skills[*at].parent_id.as_deref()?);

@@ -10,7 +10,8 @@ use super::links::Links;
 use super::lookalike::lookalike_pairs;
 use super::signs::Signs;
 use super::subject::Subject;
-use crate::index::{Corpus, HELD_SHARE, Likeness, Prefixes, name_of, number_distinct, preference};
+use crate::index::{Corpus, HELD_SHARE, Hit, Likeness, held_by, name_of, number_distinct, preference};
+use crate::model::Observer;
 
 /// Of the variants that share one body or one name, the most trusted stand for the rest.
 const MOST_ORIGINALS: usize = 8;
@@ -37,7 +38,7 @@ pub fn root(originals: &[Option<Original>], variant: usize) -> usize {
 }
 
 pub struct Hunt<'a> {
-    groups: &'a Groups,
+    groups: &'a Groups<'a>,
     threshold: f64,
     subjects: Vec<Subject<'a>>,
     /// The variants, the likeliest original first, and each one's place in that order.
@@ -52,7 +53,7 @@ impl<'a> Hunt<'a> {
             variants.clone().map(|at| signs.subject(corpus, groups.first_of_variant(at))).collect();
         let mut by_trust: Vec<usize> = variants.collect();
         by_trust.par_sort_by_cached_key(|&at| {
-            let size = groups.bodies.runs(groups.body_of_variant[at]).len();
+            let size = groups.bodies.size(groups.body_of_variant[at]);
             (
                 subjects[at].risk(),
                 Reverse(groups.skills_of_variant[at].len()),
@@ -70,27 +71,39 @@ impl<'a> Hunt<'a> {
     }
 
     /// The original of each variant that is a tampered copy.
-    pub fn originals(&self, prefixes: &Prefixes, links: &Links) -> Vec<Option<Original>> {
+    pub fn originals(&self, links: &Links, observer: &dyn Observer) -> Vec<Option<Original>> {
         let trusted_of_body = self.most_trusted(self.groups.variants_of_body.clone());
+        let lacks_harm_of =
+            |variant: usize, other: usize| self.subjects[variant].may_add_harm_to(self.subjects[other]);
+        let is_wanted = |variant: usize, body: usize| {
+            trusted_of_body[body].iter().any(|other| lacks_harm_of(variant, *other))
+        };
+        let suspects: Vec<usize> =
+            (0..self.subjects.len()).filter(|variant| self.subjects[*variant].is_suspect()).collect();
+        let holders: Vec<usize> =
+            suspects.iter().map(|variant| self.groups.body_of_variant[*variant]).collect();
+        let held =
+            held_by(&self.groups.bodies, &holders, |place, body| is_wanted(suspects[place], body), observer);
         let namesakes = self.namesakes();
-        let claims_of = |met: &mut _, variant: usize| {
-            let (subject, body) = (self.subjects[variant], self.groups.body_of_variant[variant]);
+        let claims_of = |variant: usize| {
             let mut candidates = namesakes.get(&variant).cloned().unwrap_or_default();
-            if subject.is_suspect() {
-                let lacks_it = |other: &usize| subject.may_add_harm_to(self.subjects[*other]);
-                let is_wanted = |body: usize| trusted_of_body[body].iter().any(lacks_it);
-                let held = prefixes.held_by(body, met, is_wanted).into_iter().map(|(held, _)| held);
-                let copied = links.of(body).iter().map(|hit| hit.item).filter(|body| is_wanted(*body));
-                let bodies = held.chain(copied.take(2 * MOST_ORIGINALS)).chain([body]);
-                candidates
-                    .extend(bodies.flat_map(|body| &trusted_of_body[body]).filter(|other| lacks_it(other)));
+            if let Ok(place) = suspects.binary_search(&variant) {
+                let mut copied = links.of(holders[place]).to_vec();
+                copied.sort_unstable_by(Hit::rank);
+                let copied = copied.iter().map(|hit| hit.item).filter(|body| is_wanted(variant, *body));
+                let bodies = held[place]
+                    .iter()
+                    .copied()
+                    .chain(copied.take(2 * MOST_ORIGINALS))
+                    .chain([holders[place]]);
+                let others = bodies.flat_map(|body| &trusted_of_body[body]);
+                candidates.extend(others.filter(|other| lacks_harm_of(variant, **other)));
             }
             candidates.sort_unstable();
             candidates.dedup();
             candidates.into_iter().filter_map(|original| self.claim(variant, original)).collect()
         };
-        let claims: Vec<Vec<Original>> =
-            (0..self.subjects.len()).into_par_iter().map_init(|| prefixes.met(), claims_of).collect();
+        let claims: Vec<Vec<Original>> = (0..self.subjects.len()).into_par_iter().map(claims_of).collect();
         self.settle(&claims)
     }
 

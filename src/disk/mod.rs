@@ -5,7 +5,9 @@ mod checked;
 mod confine;
 mod copy;
 mod lock;
+mod mapped;
 mod scratch;
+mod state;
 mod versioned;
 
 pub use atomic::{create_private_dir, replace_dir, replace_link, sync_dir, write_atomically, write_output};
@@ -13,5 +15,7 @@ pub use checked::{file_digest, read_derived, tree_digest, write_derived};
 pub use confine::{confined_relative, read_inside, read_limited};
 pub use copy::{Copier, copy_tree};
 pub use lock::FileLock;
+pub use mapped::{Mapped, map, map_for_one_pass};
 pub use scratch::{Scratch, remove_tree};
+pub use state::state_of_files;
 pub use versioned::refuse_newer;

@@ -4,13 +4,18 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use crate::model::{Error, Result, SkillRow, Verdict};
-use crate::store::{Content, Run, Store};
+use crate::model::{Digest, Error, Result, SkillRow, Verdict};
+use crate::store::{Content, Run, Store, TablePart};
+
+/// Nothing that compares or looks up skills reads these, and they are much of a row's size.
+const UNUSED_COLUMNS: [&str; 6] = ["front_matter", "version", "author", "capabilities", "origin", "revision"];
 
 pub struct Corpus {
     pub run: Run,
-    /// Sorted by `skill_id`, and without `front_matter`.
+    /// Sorted by `skill_id`, and without the [`UNUSED_COLUMNS`].
     pub skills: Vec<SkillRow>,
+    /// Each one's place in the run's table.
+    pub rows: Vec<usize>,
     pub content: Content,
 }
 
@@ -20,12 +25,14 @@ impl Corpus {
     }
 
     pub fn of(store: &Store, run: Run) -> Result<Self> {
-        let mut skills = Vec::new();
-        for batch in run.reader::<SkillRow, SkillRow>()? {
-            skills.extend(batch?.into_iter().map(|skill| SkillRow { front_matter: None, ..skill }));
-        }
-        skills.sort_by(|a, b| a.skill_id.cmp(&b.skill_id));
-        Ok(Self { run, skills, content: store.content()? })
+        let (skills, rows) = read_skills(&run, None)?;
+        Ok(Self { run, skills, rows, content: store.content()? })
+    }
+
+    /// Only the skills at these places of the run's table, which ascend.
+    pub fn part(store: &Store, run: Run, rows: &[usize]) -> Result<Self> {
+        let (skills, rows) = read_skills(&run, Some(rows))?;
+        Ok(Self { content: store.content_of(skills.iter().filter_map(text_digest))?, run, skills, rows })
     }
 
     pub fn position(&self, skill_id: &str) -> Option<usize> {
@@ -62,6 +69,39 @@ impl Corpus {
     pub fn text(&self, skill: &SkillRow) -> Option<String> {
         self.content.text(skill.skill_md_digest.as_deref()?)
     }
+}
+
+/// The skills at `rows`, or all, by `skill_id`, and the place that each has in the table.
+pub(super) fn read_skills(run: &Run, rows: Option<&[usize]>) -> Result<(Vec<SkillRow>, Vec<usize>)> {
+    let reader = run.reader_of_part::<SkillRow>(TablePart { without: &UNUSED_COLUMNS, rows })?;
+    let mut skills = Vec::new();
+    // A damaged table may claim any length.
+    let _ = skills.try_reserve_exact(reader.length());
+    for batch in reader {
+        skills.extend(batch?);
+    }
+    let mut order: Vec<usize> = (0..skills.len()).collect();
+    order.sort_by(|a, b| skills[*a].skill_id.cmp(&skills[*b].skill_id));
+    let places = order.iter().map(|at| rows.map_or(*at, |rows| rows[*at])).collect();
+    // Rows are large, so each is moved once, round the cycles of the order.
+    for start in 0..order.len() {
+        let mut at = start;
+        while order[at] != start {
+            let from = std::mem::replace(&mut order[at], at);
+            if from == at {
+                break;
+            }
+            skills.swap(at, from);
+            at = from;
+        }
+        order[at] = at;
+    }
+    Ok((skills, places))
+}
+
+/// The key of the skill's SKILL.md in `content/`.
+pub fn text_digest(skill: &SkillRow) -> Option<Digest> {
+    Digest::parse(skill.skill_md_digest.as_deref()?)
 }
 
 /// The name in the front matter, or else the folder's.

@@ -15,14 +15,16 @@ use super::corpus::{Corpus, name_of};
 use super::shingles::Shingles;
 use super::terms::{for_each_term, query_terms};
 use super::vectors::lock;
-use crate::disk::create_private_dir;
+use crate::disk::{create_private_dir, state_of_files};
 use crate::model::{AtPath, Observer, Result, SkillRow};
 use crate::skill::body_of;
-use crate::store::Store;
+use crate::store::{Run, Store};
 
 /// Covers the schema, the terms and the marks.
 const FORMAT: &str = "catalog text index 1";
 const FOLDER: &str = "text";
+/// Holds the state of the index's files when they last passed their checksums.
+const CHECKED_FILE: &str = "text-checked";
 const SPLITTER: &str = "spaces";
 const WRITER_BYTES_PER_THREAD: usize = 48 << 20;
 const MOST_WRITER_THREADS: usize = 4;
@@ -50,7 +52,7 @@ fn schema() -> Schema {
 }
 
 /// Skills with one key share one document.
-pub fn document_key(skill: &SkillRow) -> u64 {
+pub(super) fn document_key(skill: &SkillRow) -> u64 {
     let mut hasher = blake3::Hasher::new();
     hasher
         .update(skill.skill_md_digest.as_deref().unwrap_or_default().as_bytes())
@@ -64,7 +66,17 @@ pub struct Keywords {
 }
 
 impl Keywords {
-    /// Opens the store's index, after bringing it up to date with `corpus`.
+    /// The store's index, if it is that of `run` and none of its files has changed since they were checked.
+    pub(super) fn current(store: &Store, run: &Run) -> Option<Self> {
+        let _lock = lock(&store.index_dir()).ok()?;
+        let (dir, checked) = (store.index_dir().join(FOLDER), store.index_dir().join(CHECKED_FILE));
+        if fs::read_to_string(checked).ok()? != state(&dir, run).ok()? {
+            return None;
+        }
+        Some(Self { searcher: searcher(&Index::open_in_dir(dir).ok()?).ok()?, _copy: None })
+    }
+
+    /// Opens the store's index, after checking it and bringing it up to date with `corpus`.
     pub fn open(store: &Store, corpus: &Corpus, observer: &dyn Observer) -> Result<Self> {
         let kept = store.index_dir().join(FOLDER);
         let lock = lock(&store.index_dir());
@@ -79,12 +91,17 @@ impl Keywords {
             }
             observer.note("the text index is stale; bringing it up to date");
             // This fails on a file that a killed update left, and Tantivy will not write over.
+            drop(searcher);
             updated(&index)
         });
         let searcher = match current {
             Ok(searcher) => searcher,
             Err(_) => updated(&start_afresh(dir, observer)?).at(dir)?,
         };
+        if copy.is_none() {
+            let checked = store.index_dir().join(CHECKED_FILE);
+            fs::write(&checked, state(dir, &corpus.run)?).at(&checked)?;
+        }
         Ok(Self { searcher, _copy: copy })
     }
 
@@ -122,6 +139,14 @@ impl Keywords {
     fn scores(&self, clauses: Vec<Box<dyn Query>>) -> Result<HashMap<u64, f64>> {
         scores(&self.searcher, &BooleanQuery::union(clauses)).at(Path::new("the text index"))
     }
+}
+
+fn state(dir: &Path, run: &Run) -> Result<String> {
+    let files = fs::read_dir(dir).at(dir)?.flatten().map(|file| file.path());
+    let mut files: Vec<_> =
+        files.filter(|file| file.extension().is_none_or(|ending| ending != "lock")).collect();
+    files.sort();
+    Ok(format!("{FORMAT} {} {}", run.id, state_of_files(files)?))
 }
 
 /// The score of every document that matches, by its key.

@@ -3,11 +3,11 @@
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::corpus::{Corpus, name_of, number_distinct};
-use super::vectors::{ModelStamp, VectorCache, Vectors};
+use super::corpus::{Corpus, name_of};
+use super::vectors::{ModelStamp, VectorCache, Vectors, text_key};
 use super::{Embedder, Unreadable, cosine, unreadable};
 use crate::model::{Error, Observer, Result, SkillRow};
-use crate::store::Store;
+use crate::store::{Key, Store};
 use crate::text::words::words;
 
 /// One description under this many names came from a template, unless it speaks of the name.
@@ -37,51 +37,64 @@ pub struct Meaning {
     pub embedded: usize,
 }
 
-impl Meaning {
-    /// Each skill's cosine with `vector`. For one vector, reading them all is exact, and quicker
-    /// than loading the graph.
-    pub fn cosines_with(&self, vector: &[f32]) -> Vec<Option<f64>> {
-        self.text_of.iter().map(|text| Some(cosine(vector, self.vectors.get(text.ok()?)))).collect()
-    }
+/// The cosine of `vector` with each of a few skills, from the store's vectors or else from new ones.
+pub fn cosines_with(
+    vector: &[f32],
+    skills: &[&SkillRow],
+    store: &Store,
+    embedder: &Embedder,
+) -> Result<Vec<f64>> {
+    let keys: Vec<Key> = skills.iter().map(|skill| text_key(&request_text(skill))).collect();
+    let kept = VectorCache::new(store, &ModelStamp::of(embedder)?).get(&keys)?;
+    let score = |(skill, kept): (&&SkillRow, Option<Vec<f32>>)| {
+        Ok(cosine(vector, &kept.map_or_else(|| embedder.embed(&request_text(skill)), Ok)?))
+    };
+    skills.iter().zip(kept).map(score).collect()
 }
 
 /// The distinct texts of a run, with the vectors that the cache has.
 pub struct Pending<'a> {
+    corpus: &'a Corpus,
     embedder: &'a Embedder,
     cache: VectorCache,
     text_of: Vec<Result<usize, Unreadable>>,
-    texts: Vec<String>,
-    vectors: Vec<Option<Vec<f32>>>,
+    /// Sorted.
+    texts: Vec<Key>,
+    /// For each text, a skill that has it.
+    bearers: Vec<usize>,
+    /// Or the texts that lack one.
+    vectors: Result<Vectors, Vec<usize>>,
+}
+
+/// For a command that only looks things up: an index made with another model is an error.
+pub(super) fn stamp_for_query(store: &Store, embedder: &Embedder) -> Result<ModelStamp> {
+    let stamp = ModelStamp::of(embedder)?;
+    match stamp.rival_in(store) {
+        Some(old) => Err(Error::usage(format!(
+            "the index was made with another model, {}, and this one is {}. Name the first with \
+             --model, or run `catalog dedupe` with the second to rebuild the index",
+            old.name, stamp.name
+        ))),
+        None => Ok(stamp),
+    }
 }
 
 impl<'a> Pending<'a> {
-    /// For a command that only looks things up: an index made with another model is an error.
-    pub fn for_query(store: &Store, corpus: &Corpus, embedder: &'a Embedder) -> Result<Self> {
-        let stamp = ModelStamp::of(embedder)?;
-        match ModelStamp::read(store) {
-            Some(old) if old.id != stamp.id => Err(Error::usage(format!(
-                "the index was made with another model, {}, and this one is {}. Name the first with \
-                 --model, or run `catalog dedupe` with the second to rebuild the index",
-                old.name, stamp.name
-            ))),
-            Some(_) => Self::read(store, corpus, embedder, &stamp),
-            None => {
-                // If the store cannot be written, filling the cache says so.
-                let _ = stamp.write(store);
-                Self::read(store, corpus, embedder, &stamp)
-            }
-        }
+    pub(super) fn for_query(store: &Store, corpus: &'a Corpus, embedder: &'a Embedder) -> Result<Self> {
+        // If the store cannot be written, filling the cache says so.
+        let _ = stamp_for_query(store, embedder)?.write(store);
+        Self::read(store, corpus, embedder, |_, _| Ok(()))
     }
 
     /// For a command that brings the index up to date, with whichever model it was given.
     pub fn for_update(
         store: &Store,
-        corpus: &Corpus,
+        corpus: &'a Corpus,
         embedder: &'a Embedder,
         observer: &dyn Observer,
     ) -> Result<Self> {
         let stamp = ModelStamp::of(embedder)?;
-        if let Some(old) = ModelStamp::read(store).filter(|old| old.id != stamp.id) {
+        if let Some(old) = stamp.rival_in(store) {
             observer.warn(&format!(
                 "the index was made with another model, {}; rebuilding it with {}. Give `search` and \
                  `similar` the same --model, or set `model` under [dedupe] in catalog.toml",
@@ -89,55 +102,62 @@ impl<'a> Pending<'a> {
             ));
         }
         stamp.write(store)?;
-        let pending = Self::read(store, corpus, embedder, &stamp)?;
-        pending.cache.trim_to(&borrowed(&pending.texts))?;
-        Ok(pending)
+        Self::read(store, corpus, embedder, VectorCache::trim_to)
     }
 
-    fn read(store: &Store, corpus: &Corpus, embedder: &'a Embedder, stamp: &ModelStamp) -> Result<Self> {
+    fn read(
+        store: &Store,
+        corpus: &'a Corpus,
+        embedder: &'a Embedder,
+        tidy: impl FnOnce(&VectorCache, &[Key]) -> Result<()>,
+    ) -> Result<Self> {
         let reasons = reasons_not_to_embed(&corpus.skills, embedder.reads_only_english()?);
-        let readable = corpus.skills.iter().zip(&reasons).filter(|(_, reason)| reason.is_none());
-        let mut all: Vec<String> = readable.map(|(skill, _)| request_text(skill)).collect();
-        let (numbers, firsts) = number_distinct(all.iter());
-        let texts: Vec<String> = firsts.into_iter().map(|at| std::mem::take(&mut all[at])).collect();
-        let mut numbers = numbers.into_iter();
-        let text_of =
-            reasons.into_iter().map(|why| why.map_or_else(|| Ok(numbers.next().unwrap_or(0)), Err)).collect();
-        let cache = VectorCache::new(store, stamp);
-        let vectors = cache.get(&borrowed(&texts))?;
-        Ok(Self { embedder, cache, text_of, texts, vectors })
+        let readable = (0..reasons.len()).into_par_iter().filter(|skill| reasons[*skill].is_none());
+        let mut keyed: Vec<(Key, usize)> =
+            readable.map(|skill| (text_key(&request_text(&corpus.skills[skill])), skill)).collect();
+        keyed.par_sort_unstable();
+        let mut text_of: Vec<_> = reasons.into_iter().map(|why| why.map_or(Ok(0), Err)).collect();
+        let (mut texts, mut bearers) = (Vec::new(), Vec::new());
+        for same in keyed.chunk_by(|a, b| a.0 == b.0) {
+            same.iter().for_each(|(_, skill)| text_of[*skill] = Ok(texts.len()));
+            texts.push(same[0].0);
+            bearers.push(same[0].1);
+        }
+        let cache = VectorCache::new(store, &ModelStamp::of(embedder)?);
+        tidy(&cache, &texts)?;
+        Ok(Self { vectors: cache.vectors(&texts)?, corpus, embedder, cache, text_of, texts, bearers })
     }
 
     pub fn missing(&self) -> usize {
-        self.vectors.iter().filter(|vector| vector.is_none()).count()
+        self.vectors.as_ref().err().map_or(0, Vec::len)
     }
 
     /// Embeds what the cache lacks.
-    pub fn finish(mut self, observer: &dyn Observer) -> Result<Meaning> {
+    pub fn finish(self, observer: &dyn Observer) -> Result<Meaning> {
         let embedded = self.missing();
-        if embedded > 0 {
+        let vectors = self.vectors.or_else(|missing| {
             let (total, name) = (self.texts.len(), self.embedder.name());
             observer.note(&format!("embedding {embedded} of {total} distinct descriptions with {name}"));
-            self.cache.fill(&borrowed(&self.texts), &mut self.vectors, self.embedder, observer)?;
-        }
-        let mut vectors = Vectors::default();
-        self.vectors.into_iter().flatten().for_each(|vector| vectors.push(&vector));
+            let text_at = |text: usize| request_text(&self.corpus.skills[self.bearers[text]]);
+            self.cache.fill(&self.texts, &missing, text_at, self.embedder, observer)
+        })?;
         Ok(Meaning { text_of: self.text_of, vectors, embedded })
     }
 }
 
-fn borrowed(texts: &[String]) -> Vec<&str> {
-    texts.iter().map(String::as_str).collect()
-}
-
 fn reasons_not_to_embed(skills: &[SkillRow], reads_only_english: bool) -> Vec<Option<Unreadable>> {
+    let mut bearers: HashMap<&str, usize> = HashMap::default();
+    skills.iter().for_each(|skill| *bearers.entry(description_of(skill)).or_default() += 1);
     let mut names: HashMap<&str, HashSet<&str>> = HashMap::default();
-    for skill in skills {
+    for skill in skills.iter().filter(|skill| bearers[description_of(skill)] >= NAMES_OF_A_TEMPLATE) {
         names.entry(description_of(skill)).or_default().insert(name_of(skill));
     }
     let reason = |skill: &SkillRow| {
         let (name, description) = (name_of(skill), description_of(skill));
-        let is_template = || names[description].len() >= NAMES_OF_A_TEMPLATE && !speaks_of(description, name);
+        let is_template = || {
+            names.get(description).is_some_and(|names| names.len() >= NAMES_OF_A_TEMPLATE)
+                && !speaks_of(description, name)
+        };
         unreadable(name, description, reads_only_english)
             .or_else(|| is_template().then_some(Unreadable::Placeholder))
     };
@@ -168,14 +188,9 @@ pub fn merge_from(out: &Store, shards: &[Store]) -> Result<()> {
     }
     let cache = VectorCache::new(out, first);
     for (shard, _) in &stamped {
-        let texts: Vec<String> = Corpus::latest(shard)?.skills.iter().map(request_text).collect();
-        let mut texts = borrowed(&texts);
-        let mut kept = cache.get(&texts)?.into_iter();
-        texts.retain(|_| kept.next().flatten().is_none());
-        let vectors = VectorCache::new(shard, first).get(&texts)?;
-        cache.put(
-            texts.into_iter().zip(&vectors).filter_map(|(text, vector)| Some((text, vector.as_ref()?))),
-        )?;
+        let skills = Corpus::latest(shard)?.skills;
+        let texts: Vec<Key> = skills.iter().map(|skill| text_key(&request_text(skill))).collect();
+        cache.take_from(&VectorCache::new(shard, first), &texts)?;
     }
     first.write(out)
 }

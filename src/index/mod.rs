@@ -1,26 +1,35 @@
 //! The indexes over the latest run: five-word runs, keywords and vectors.
 
+mod arrays;
 mod bodies;
+mod bound;
+mod copies;
 mod corpus;
 mod embedding;
-pub mod graph;
+mod graph;
+mod join;
 mod keywords;
+mod lookup;
 mod meaning;
 mod near;
-mod prefixes;
+mod overlaps;
+mod pair_search;
+mod postings;
+mod profiles;
+mod roster;
 mod shingles;
 mod standing;
 mod terms;
 mod vectors;
 
-pub use bodies::Bodies;
-pub use corpus::{Corpus, name_of, number_distinct, preference};
+pub use bodies::{Bodies, HELD_SHARE};
+pub use copies::{held_by, search_copies};
+pub use corpus::{Corpus, name_of, number_distinct, preference, text_digest};
 pub use embedding::{Embedder, Model, ModelSettings, Unreadable, cosine, unreadable};
-pub use keywords::{Keywords, document_key};
-pub use meaning::{Meaning, Pending, embed_skill, merge_from};
+pub use keywords::Keywords;
+pub use lookup::Lookup;
+pub use meaning::{Meaning, Pending, cosines_with, embed_skill, merge_from};
 pub use near::{Hit, MOST_PAIRS, Near};
-pub use prefixes::{HELD_SHARE, Prefixes};
-pub use shingles::{Likeness, Shingles, run_hashes};
-pub use standing::Standing;
-#[cfg(feature = "internals")]
-pub use vectors::Vectors;
+pub use overlaps::{search_overlaps, search_overlaps_share};
+pub use roster::{Entry, Kind, Roster, digest_key, name_key};
+pub use shingles::{Likeness, Shingles};

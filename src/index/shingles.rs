@@ -47,7 +47,10 @@ impl Likeness {
 impl Shingles {
     /// `body` is a SKILL.md without its front matter.
     pub fn of(body: &str) -> Self {
-        let mut runs = run_hashes(body);
+        Self::of_runs(run_hashes(body))
+    }
+
+    pub(super) fn of_runs(mut runs: Vec<u64>) -> Self {
         runs.sort_unstable();
         runs.dedup();
         Self(runs)
@@ -69,13 +72,13 @@ impl Shingles {
 }
 
 /// Spreads every bit of `value` over the result.
-pub(super) fn mix(value: u64) -> u64 {
+fn mix(value: u64) -> u64 {
     let product = u128::from(value) * u128::from(PLACES[0]);
     (product >> 64) as u64 ^ product as u64
 }
 
 /// The hash of each five-word run, in the order of the text.
-pub fn run_hashes(body: &str) -> Vec<u64> {
+pub(super) fn run_hashes(body: &str) -> Vec<u64> {
     let mut words = word_hashes(body);
     for word in &mut words {
         *word = mix(*word);
@@ -98,7 +101,7 @@ pub(super) fn similarity_from(a: &[u64], b: &[u64], threshold: f64) -> Option<f6
 }
 
 /// The size of the intersection of two sorted sets. It gives up once `least` is out of reach.
-pub(super) fn shared_if_at_least(a: &[u64], b: &[u64], least: usize) -> Option<usize> {
+fn shared_if_at_least(a: &[u64], b: &[u64], least: usize) -> Option<usize> {
     const STEPS_BETWEEN_CHECKS: usize = 32;
     let (mut i, mut j, mut shared) = (0, 0, 0);
     loop {

@@ -15,7 +15,7 @@ row! {
     }
 }
 
-pub struct Standing(HashMap<String, (String, bool)>);
+pub(super) struct Standing(HashMap<String, (String, bool)>);
 
 impl Standing {
     pub fn read(store: &Store, run: &Run) -> Result<Self> {

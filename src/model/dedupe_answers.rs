@@ -39,6 +39,9 @@ pub struct DedupeSummary {
     pub model: Option<String>,
     pub embedded: usize,
     pub reused: usize,
+    /// How overlaps were found: `exact` or `hnsw`.
+    pub index: Option<OverlapIndex>,
+    pub compared: Compared,
     pub tampered_copies: Vec<TamperedCopy>,
     pub largest_clusters: Vec<ClusterSize>,
     pub stages: Vec<StageTime>,
@@ -77,6 +80,33 @@ impl DedupeSummary {
     }
 }
 
+labels! {
+    /// How near vectors are found.
+    #[derive(Default)]
+    pub enum OverlapIndex {
+        #[default]
+        Auto = "auto",
+        Exact = "exact",
+        Hnsw = "hnsw",
+    }
+}
+
+/// The distinct texts that this command compared with the rest. The pairs of the others were known.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Compared {
+    pub bodies: usize,
+    /// Null if overlap was not checked.
+    pub descriptions: Option<usize>,
+}
+
+/// What `dedupe --shard` did.
+#[derive(Debug, Clone, Serialize)]
+pub struct ShareSummary {
+    pub run_id: String,
+    pub shard: String,
+    pub compared: Compared,
+}
+
 /// Rows of `duplicates`, by kind.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct PairCounts {
@@ -106,6 +136,7 @@ pub struct ClusterSize {
 pub struct StageTime {
     pub stage: &'static str,
     pub seconds: f64,
+    pub cpu_seconds: f64,
 }
 
 #[derive(Debug, Clone, Serialize)]

@@ -1,12 +1,9 @@
 //! Scores every skill against a query by keywords and by meaning.
 
 use super::fold::fold;
-use crate::index::{
-    Corpus, Embedder, Hit, Keywords, Pending, Standing, Unreadable, document_key, name_of, unreadable,
-};
-use crate::model::{Error, Observer, Result, SearchHit, SkillRow, Verdict};
+use crate::index::{Embedder, Entry, Hit, Kind, Lookup, Roster, Unreadable, name_key, unreadable};
+use crate::model::{ErrorKind, Observer, Result, SearchHit, Verdict};
 use crate::store::Store;
-use crate::text::words::words;
 
 /// A skill with no word of the query needs this cosine to be a hit.
 const LOWEST_COSINE: f64 = 0.25;
@@ -34,7 +31,7 @@ impl Default for Query {
 }
 
 impl Query {
-    fn admits(&self, skill: &SkillRow) -> bool {
+    fn admits(&self, skill: &Kind) -> bool {
         let license = skill.license.as_deref().unwrap_or("none");
         let is_offered = |wanted: &String| {
             license.split([' ', '(', ')']).chain([license]).any(|id| id.eq_ignore_ascii_case(wanted))
@@ -53,55 +50,47 @@ pub fn search(
     embedder: Option<&Embedder>,
     observer: &dyn Observer,
 ) -> Result<Vec<SearchHit>> {
-    let corpus = Corpus::latest(store)?;
+    let lookup = Lookup::new(store, observer)?;
+    let (roster, cosines) = match embedder.map_or(Ok(None), |embedder| cosines(&lookup, query, embedder)) {
+        Ok(Some(found)) => found,
+        Ok(None) => (lookup.roster()?, Vec::new()),
+        Err(cause) if cause.kind() == ErrorKind::Unfinished => {
+            observer.warn(&format!("searching by keywords alone: {cause}"));
+            (lookup.roster()?, Vec::new())
+        }
+        Err(cause) => return Err(cause),
+    };
     for source in
-        query.sources.iter().filter(|source| corpus.skills.iter().all(|skill| skill.source != **source))
+        query.sources.iter().filter(|source| roster.kinds.iter().all(|kind| kind.source != **source))
     {
         observer.warn(&format!("the latest run has no source named {source}"));
     }
-    let cosines = match embedder.map(|embedder| cosines(store, &corpus, query, embedder, observer)) {
-        Some(Err(cause)) if cause.kind() == crate::model::ErrorKind::Unfinished => {
-            observer.warn(&format!("searching by keywords alone: {cause}"));
-            None
-        }
-        cosines => cosines.transpose()?.flatten(),
-    };
-    let keywords = Keywords::open(store, &corpus, observer)?.search(&query.text)?;
-    let asked = words(&query.text);
-    let score = |(item, skill): (usize, &SkillRow)| {
-        let by_words = keywords.get(&document_key(skill)).copied();
-        let by_meaning = cosines.as_ref().and_then(|cosines| cosines[item]);
-        if !query.admits(skill) || (by_words.is_none() && by_meaning < Some(LOWEST_COSINE)) {
+    let keywords = lookup.keywords()?.search(&query.text)?;
+    let is_admitted: Vec<bool> = roster.kinds.iter().map(|kind| query.admits(kind)).collect();
+    let asked = name_key(&query.text);
+    let score = |(item, skill): (usize, &Entry)| {
+        let by_words = keywords.get(&skill.document).copied();
+        let by_meaning =
+            skill.vector().and_then(|vector| cosines.get(vector)).map(|cosine| f64::from(*cosine));
+        if !is_admitted[skill.kind()] || (by_words.is_none() && by_meaning < Some(LOWEST_COSINE)) {
             return None;
         }
         // Nothing matches a query better than the skill that it names.
-        let is_named = by_words.is_some() && words(name_of(skill)) == asked;
+        let is_named = by_words.is_some() && skill.has_name(asked);
         let by_words = by_words.unwrap_or(0.0);
         let score = (by_words + by_meaning.unwrap_or(by_words * COSINE_STAND_IN).max(0.0)) / 2.0;
         Some(Hit { item, score: if is_named { 0.9 + score / 10.0 } else { score } })
     };
-    let mut ranked: Vec<Hit> = corpus.skills.iter().enumerate().filter_map(score).collect();
-    ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
-    Ok(fold(&corpus, &Standing::read(store, &corpus.run)?, &ranked, query.limit))
+    fold(store, &roster, roster.entries().iter().enumerate().filter_map(score).collect(), query.limit)
 }
 
-/// The query's cosine with each skill, unless the model cannot read the query.
-fn cosines(
-    store: &Store,
-    corpus: &Corpus,
-    query: &Query,
-    embedder: &Embedder,
-    observer: &dyn Observer,
-) -> Result<Option<Vec<Option<f64>>>> {
+/// The query's cosine with each of the roster's vectors, unless the model cannot read the query.
+fn cosines(lookup: &Lookup, query: &Query, embedder: &Embedder) -> Result<Option<(Roster, Vec<f32>)>> {
     let why_not = unreadable("", &query.text, embedder.reads_only_english()?);
     if matches!(why_not, Some(Unreadable::Empty | Unreadable::NotEnglish)) {
         return Ok(None);
     }
-    let (pending, vector) =
-        rayon::join(|| Pending::for_query(store, corpus, embedder), || embedder.embed(&query.text));
-    let (pending, vector) = (pending?, vector?);
-    if pending.missing() > query.most_to_embed {
-        return Err(Error::unfinished("many descriptions have no vector yet. `catalog dedupe` makes them"));
-    }
-    Ok(Some(pending.finish(observer)?.cosines_with(&vector)))
+    let roster = lookup.roster_with_vectors(embedder, query.most_to_embed)?;
+    let cosines = roster.cosines(&embedder.embed(&query.text)?);
+    Ok(Some((roster, cosines)))
 }

@@ -79,7 +79,7 @@ pub fn read_file<T>(
         return Ok(consume(Contents::Oversized { size, head: buffer, digest, may_hold_archive }));
     }
     if (mmap == Mmap::Always || (mmap == Mmap::Auto && size >= SMALLEST_MAPPED))
-        && let Ok(mapping) = map(&file)
+        && let Ok(mapping) = crate::disk::map_for_one_pass(&file)
     {
         return Ok(consume(Contents::Whole(&mapping)));
     }
@@ -108,14 +108,6 @@ fn skim(head: &[u8], mut rest: impl Read) -> io::Result<(Option<Digest>, bool)> 
         // An archive's first bytes may lie across two chunks.
         window.drain(..window.len().saturating_sub(super::embedded::TRIAL_INPUT));
     }
-}
-
-#[expect(unsafe_code)]
-fn map(file: &File) -> io::Result<memmap2::Mmap> {
-    // SAFETY: the mapping is read-only and lives for one call. Another process can still change the
-    // file under it, which Rust leaves undefined; in practice that gives stale findings, or SIGBUS,
-    // which `exit_on_truncated_mapping` turns into a message. `--mmap never` avoids both.
-    unsafe { memmap2::MmapOptions::new().populate().map(file) }
 }
 
 /// Makes a file that is cut short while mapped end the program with a message and `exit_code`.

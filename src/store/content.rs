@@ -14,6 +14,16 @@ impl Content {
         Ok(Self { packs: Packs::open(dir)? })
     }
 
+    pub(super) fn open_part(dir: &Path, wanted: impl Iterator<Item = Digest>) -> Result<Self> {
+        let wanted: foldhash::HashSet<_> = wanted.map(|digest| digest.0).collect();
+        Ok(Self { packs: Packs::open_part(dir, |key| wanted.contains(key))? })
+    }
+
+    /// Whether the text is listed. It is not read, so it may yet prove damaged.
+    pub fn lists(&self, digest: Digest) -> bool {
+        self.packs.lists(&digest.0)
+    }
+
     pub fn count(&self) -> usize {
         self.packs.sealed_count()
     }

@@ -108,6 +108,11 @@ impl Store {
         Content::open(&self.content_dir())
     }
 
+    /// The `wanted` texts alone, which spares listing the others.
+    pub fn content_of(&self, wanted: impl Iterator<Item = crate::model::Digest>) -> Result<Content> {
+        Content::open_part(&self.content_dir(), wanted)
+    }
+
     /// The last whole run. Resolve it once per command: a writer may move it.
     pub fn latest(&self) -> Result<Option<Run>> {
         let link = self.root.join(LATEST);

@@ -15,9 +15,9 @@ mod writer;
 
 pub use content::Content;
 pub use layout::Store;
-pub use pack::{Key, Packs};
+pub use pack::{Key, MappedPacks, Packs, Spot};
 pub use run::{Run, StagedRun};
 pub use soundness::Depth;
 pub use suspects::DamagedFolders;
-pub use table::{TableReader, TableWriter, read_table, write_table};
+pub use table::{TablePart, TableReader, TableWriter, read_table, write_table};
 pub use writer::StoreWriter;

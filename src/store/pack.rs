@@ -11,12 +11,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 
+use crate::disk::{Mapped, map};
 use crate::model::{AtPath, Result};
 
 pub type Key = [u8; 32];
 
 const MAGIC: &[u8; 8] = b"catpack1";
 const ENTRY_BYTES: usize = 48;
+const ENTRIES_AT_A_TIME: usize = 4096;
 const BUFFER_BYTES: usize = 1 << 20;
 /// More packs than this are joined when the next is sealed, to bound open files.
 const MOST_PACKS: usize = 32;
@@ -57,6 +59,11 @@ pub struct Packs {
 impl Packs {
     /// A damaged pack or value counts as absent.
     pub fn open(dir: &Path) -> Result<Self> {
+        Self::open_part(dir, |_| true)
+    }
+
+    /// For reading a few values: it knows of no key but those that are `wanted`.
+    pub fn open_part(dir: &Path, wanted: impl Fn(&Key) -> bool) -> Result<Self> {
         let mut packs = Self {
             dir: dir.into(),
             sealed: Vec::new(),
@@ -71,7 +78,7 @@ impl Packs {
         for path in paths.into_iter().filter(|path| pack_number(path).is_some()) {
             let file = File::open(&path).at(&path)?;
             let number = packs.sealed.len() as u32;
-            let entries = read_entries(&file).unwrap_or_default();
+            let entries = read_entries(&file, &wanted).unwrap_or_default();
             packs.places.extend(entries.into_iter().map(|(key, place)| (key, (number, place))));
             packs.sealed.push((path, file));
         }
@@ -85,6 +92,10 @@ impl Packs {
     /// How many values the sealed packs hold.
     pub fn sealed_count(&self) -> usize {
         self.places.len()
+    }
+
+    pub fn lists(&self, key: &Key) -> bool {
+        self.places.contains_key(key) || self.unsealed().places.contains_key(key)
     }
 
     pub fn get(&self, key: &Key) -> Option<Vec<u8>> {
@@ -183,6 +194,38 @@ impl Packs {
     }
 }
 
+/// The sealed packs, mapped, for values that are read again and again.
+pub struct MappedPacks {
+    packs: Packs,
+    files: Vec<Mapped>,
+}
+
+/// Where a value that passed its checksum lies in [`MappedPacks`].
+#[derive(Clone, Copy)]
+pub struct Spot(u32, Place);
+
+impl Spot {
+    pub fn checksum(self) -> u32 {
+        self.1.checksum
+    }
+}
+
+impl MappedPacks {
+    pub fn of(packs: Packs) -> Result<Self> {
+        let files = packs.sealed.iter().map(|(path, file)| map(file).at(path)).collect::<Result<_>>()?;
+        Ok(Self { packs, files })
+    }
+
+    pub fn find(&self, key: &Key) -> Option<Spot> {
+        let spot = self.packs.places.get(key).map(|(pack, place)| Spot(*pack, *place))?;
+        (crc32fast::hash(self.value(spot)) == spot.checksum()).then_some(spot)
+    }
+
+    pub fn value(&self, Spot(pack, place): Spot) -> &[u8] {
+        &self.files[pack as usize][place.offset as usize..][..place.length as usize]
+    }
+}
+
 impl Drop for Packs {
     fn drop(&mut self) {
         // Gives the space back after a failure; after `seal` there is nothing to remove.
@@ -196,14 +239,12 @@ fn pack_number(path: &Path) -> Option<u64> {
     path.file_name()?.to_str()?.strip_suffix(".pack")?.parse().ok()
 }
 
-fn read_entries(file: &File) -> Option<Vec<(Key, Place)>> {
+fn read_entries(file: &File, wanted: impl Fn(&Key) -> bool) -> Option<Vec<(Key, Place)>> {
     let tail_at = file.metadata().ok()?.len().checked_sub(16)?;
     let mut tail = [0; 16];
     file.read_exact_at(&mut tail, tail_at).ok()?;
     let count = u64::from_le_bytes(tail.strip_suffix(MAGIC)?.try_into().ok()?);
     let values_end = tail_at.checked_sub(count.checked_mul(ENTRY_BYTES as u64)?)?;
-    let mut entries = vec![0; (tail_at - values_end) as usize];
-    file.read_exact_at(&mut entries, values_end).ok()?;
     let parse = |entry: &[u8; ENTRY_BYTES]| {
         let place = Place {
             offset: u64::from_le_bytes(entry[32..40].try_into().ok()?),
@@ -213,7 +254,13 @@ fn read_entries(file: &File) -> Option<Vec<(Key, Place)>> {
         (place.offset.checked_add(place.length.into())? <= values_end)
             .then_some((*entry.first_chunk()?, place))
     };
-    Some(entries.as_chunks().0.iter().filter_map(parse).collect())
+    let (mut found, mut entries) = (Vec::new(), Vec::new());
+    for from in (values_end..tail_at).step_by(ENTRIES_AT_A_TIME * ENTRY_BYTES) {
+        entries.resize((ENTRIES_AT_A_TIME * ENTRY_BYTES).min((tail_at - from) as usize), 0);
+        file.read_exact_at(&mut entries, from).ok()?;
+        found.extend(entries.as_chunks().0.iter().filter_map(parse).filter(|(key, _)| wanted(key)));
+    }
+    Some(found)
 }
 
 #[cfg(test)]

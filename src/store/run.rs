@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use tempfile::TempDir;
 
 use super::table::table_path;
-use super::{TableReader, TableWriter, read_table, write_table};
+use super::{TablePart, TableReader, TableWriter, read_table, write_table};
 use crate::model::{AtPath, Result, Row, RunRow, Table};
 
 const ID_FORMAT: &str = "%Y%m%dT%H%M%S%.6fZ";
@@ -30,6 +30,10 @@ impl Run {
     /// Streams table `T` as rows of `R`, which may be `T` or a row with fewer columns.
     pub fn reader<T: Table, R: Row>(&self) -> Result<TableReader<R>> {
         TableReader::open(&table_path::<T>(&self.dir))
+    }
+
+    pub fn reader_of_part<T: Table>(&self, part: TablePart) -> Result<TableReader<T>> {
+        TableReader::open_part(&table_path::<T>(&self.dir), part)
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema};
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection};
 use parquet::arrow::{ArrowWriter, ProjectionMask};
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
@@ -70,21 +70,47 @@ impl<R: Row> TableWriter<R> {
     }
 }
 
+/// What to decode of a table. By default, all of it.
+#[derive(Clone, Copy, Default)]
+pub struct TablePart<'a> {
+    /// Columns that are read as null or empty.
+    pub without: &'a [&'a str],
+    /// The places of the rows to read, ascending.
+    pub rows: Option<&'a [usize]>,
+}
+
 /// Yields a file's rows a batch at a time, decoding only the columns that `R` has.
 pub struct TableReader<R> {
     path: PathBuf,
     batches: ParquetRecordBatchReader,
+    length: usize,
     rows: PhantomData<fn() -> R>,
 }
 
 impl<R: Row> TableReader<R> {
     pub fn open(path: &Path) -> Result<Self> {
-        let builder = ParquetRecordBatchReaderBuilder::try_new(File::open(path).at(path)?).at(path)?;
-        let wanted = R::fields();
-        let roots = wanted.iter().filter_map(|field| builder.schema().index_of(field.name()).ok());
+        Self::open_part(path, TablePart::default())
+    }
+
+    pub fn open_part(path: &Path, part: TablePart) -> Result<Self> {
+        let mut builder = ParquetRecordBatchReaderBuilder::try_new(File::open(path).at(path)?).at(path)?;
+        let wanted = R::fields().into_iter().filter(|field| !part.without.contains(&field.name().as_str()));
+        let roots = wanted.filter_map(|field| builder.schema().index_of(field.name()).ok());
         let projection = ProjectionMask::roots(builder.parquet_schema(), roots);
+        let mut length = builder.metadata().file_metadata().num_rows() as usize;
+        if let Some(rows) = part.rows {
+            let sizes = builder.metadata().row_groups().iter().map(|group| group.num_rows() as usize);
+            let (groups, selection) = select(sizes, rows);
+            length = selection.row_count();
+            builder = builder.with_row_groups(groups).with_row_selection(selection);
+        }
         let batches = builder.with_projection(projection).with_batch_size(BATCH_ROWS).build().at(path)?;
-        Ok(Self { path: path.into(), batches, rows: PhantomData })
+        Ok(Self { path: path.into(), batches, length, rows: PhantomData })
+    }
+
+    /// How many rows it gives in all.
+    pub fn length(&self) -> usize {
+        self.length
     }
 
     /// The rows that `keep` accepts. Memory follows what is kept, not the file.
@@ -124,6 +150,19 @@ impl<R: Row> Iterator for TableReader<R> {
     }
 }
 
+/// The row groups that hold any of `rows`, and those rows among these groups' own.
+fn select(group_sizes: impl Iterator<Item = usize>, mut rows: &[usize]) -> (Vec<usize>, RowSelection) {
+    let (mut groups, mut ranges, mut start, mut left_out) = (Vec::new(), Vec::new(), 0, 0);
+    for (group, size) in group_sizes.enumerate() {
+        start += size;
+        let inside;
+        (inside, rows) = rows.split_at(rows.partition_point(|row| *row < start));
+        ranges.extend(inside.iter().map(|row| row - left_out..row - left_out + 1));
+        if inside.is_empty() { left_out += size } else { groups.push(group) }
+    }
+    (groups, RowSelection::from_consecutive_ranges(ranges.into_iter(), start - left_out))
+}
+
 pub(super) fn table_path<T: Table>(dir: &Path) -> PathBuf {
     dir.join(format!("{}.parquet", T::NAME))
 }
@@ -150,6 +189,26 @@ mod tests {
             run_id: String,
             skill_id: String,
             added_later: Option<i64>,
+        }
+    }
+
+    #[test]
+    fn chosen_rows_come_back_from_any_row_group() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = table_path::<SkillRow>(dir.path());
+        let row = |at: usize| SkillRow { skill_id: at.to_string(), ..SkillRow::default() };
+        let mut writer = TableWriter::create(&path, None).unwrap();
+        for group in 0..4 {
+            writer.write(&(group * 10..group * 10 + 10).map(row).collect::<Vec<_>>()).unwrap();
+            writer.parquet.flush().unwrap();
+        }
+        writer.finish().unwrap();
+        for rows in [&[][..], &[0, 9, 10], &[12, 13, 39], &[30]] {
+            let reader = TableReader::open_part(&path, TablePart { rows: Some(rows), without: &[] }).unwrap();
+            assert_eq!(
+                reader.rows_where(|_: &SkillRow| true).unwrap(),
+                Vec::from_iter(rows.iter().copied().map(row))
+            );
         }
     }
 

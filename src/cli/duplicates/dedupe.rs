@@ -7,11 +7,12 @@ use super::folder::checked_party;
 use super::model::ModelArgs;
 use super::thresholds::ThresholdArgs;
 use crate::cli::{Context, Reply, Status, audit};
-use crate::dedupe::{self, Party};
+use crate::dedupe::{self, Party, Settings};
 use crate::index::{Corpus, Embedder, ModelSettings};
-use crate::model::{Condition, DedupeSummary, Error, FailOn, Observer, Result};
-use crate::report::duplicates::{explanation_text, summary_text};
+use crate::model::{Condition, DedupeSummary, Error, FailOn, Observer, OverlapIndex, Result};
+use crate::report::duplicates::{explanation_text, share_text, summary_text};
 use crate::report::style::counted;
+use crate::scan::Shard;
 use crate::store::StoreWriter;
 
 const EXAMPLES: &str = "\
@@ -32,6 +33,12 @@ pub struct Args {
     thresholds: ThresholdArgs,
     #[command(flatten)]
     model: ModelArgs,
+    /// How overlaps are found: auto, exact or hnsw [default: auto]
+    #[arg(long, value_name = "WAY")]
+    index: Option<OverlapIndex>,
+    /// Search one machine's share of the latest run's pairs, for a later `dedupe` to take up
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["paths", "fail_on", "explain"])]
+    shard: Option<Shard>,
     /// Compare just two skills, each an id in the store or a folder
     #[arg(long, num_args = 2, value_names = ["A", "B"], conflicts_with_all = ["paths", "fail_on"], action = clap::ArgAction::Set)]
     explain: Vec<String>,
@@ -57,6 +64,10 @@ pub fn run(args: &Args, context: &Context) -> Result<Reply> {
         return Err(Error::usage("--fail-on rug-pull compares two runs. Give it to `catalog diff`"));
     }
     let model = args.model.resolve(context)?;
+    let settings = settings(context, &args.thresholds, args.index);
+    if let Some(shard) = args.shard {
+        return run_share(context, settings, shard, model);
+    }
     if args.paths.is_empty() {
         // So that a mistyped --store makes no new one.
         context.open_store()?;
@@ -66,7 +77,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Reply> {
         audit::scan_paths(context, &store, &args.paths)?;
     }
     let corpus = Corpus::latest(&store)?;
-    let summary = find(context, &store, &corpus, &args.thresholds, model)?;
+    let summary = find(context, &store, &corpus, settings, model)?;
     let failing = corpus.skills.iter().filter(|skill| fail_on.fails(skill)).count() as u64;
     if failing > 0 {
         context.console.warn(&format!("--fail-on is met by the findings of {}", counted(failing, "skill")));
@@ -80,19 +91,40 @@ pub fn run(args: &Args, context: &Context) -> Result<Reply> {
 /// The whole of `dedupe` on the latest run, with the settings of `catalog.toml`.
 pub fn dedupe_latest(context: &Context, store: &StoreWriter) -> Result<DedupeSummary> {
     let model = ModelArgs::default().resolve(context)?;
-    find(context, store, &Corpus::latest(store)?, &ThresholdArgs::default(), model)
+    find(context, store, &Corpus::latest(store)?, settings(context, &ThresholdArgs::default(), None), model)
+}
+
+fn settings(context: &Context, thresholds: &ThresholdArgs, index: Option<OverlapIndex>) -> Settings {
+    let config = &context.config.dedupe;
+    Settings { thresholds: thresholds.resolve(config), index: index.or(config.index).unwrap_or_default() }
+}
+
+fn run_share(
+    context: &Context,
+    settings: Settings,
+    shard: Shard,
+    model: Option<ModelSettings>,
+) -> Result<Reply> {
+    if settings.index == OverlapIndex::Hnsw && model.is_some() {
+        return Err(Error::usage("the graph does not split into shards. Give --index exact, or no --shard"));
+    }
+    let store = context.open_store()?;
+    let corpus = Corpus::latest(&store)?;
+    let embedder = model.map(|model| Embedder::install(&model, context.console)).transpose()?;
+    let share =
+        dedupe::run_share(&store, &corpus, settings.thresholds, shard, embedder.as_ref(), context.console)?;
+    context.reply(Status::Done, &share, || share_text(&share))
 }
 
 fn find(
     context: &Context,
     store: &StoreWriter,
     corpus: &Corpus,
-    thresholds: &ThresholdArgs,
+    settings: Settings,
     model: Option<ModelSettings>,
 ) -> Result<DedupeSummary> {
-    let embedder = || model.map(|settings| Embedder::install(&settings, context.console));
-    let mut summary =
-        dedupe::run(store, corpus, thresholds.resolve(&context.config.dedupe), embedder, context.console)?;
+    let embedder = || model.as_ref().map(|model| Embedder::install(model, context.console));
+    let mut summary = dedupe::run(store, corpus, settings, embedder, context.console)?;
     // The cause may name a file in the user's home.
     summary.overlap_error = summary.overlap_error.map(|cause| context.console.tidy(&cause));
     Ok(summary)

@@ -11,7 +11,7 @@ mod thresholds;
 use std::path::PathBuf;
 
 use super::{Context, Reply};
-use crate::model::Result;
+use crate::model::{OverlapIndex, Result};
 pub use dedupe::dedupe_latest;
 pub use model::{embed_run, installed_embedder, model_settings};
 pub use thresholds::Threshold;
@@ -24,6 +24,7 @@ pub struct DedupeConfig {
     overlap_threshold: Option<Threshold>,
     model: Option<String>,
     semantic: Option<bool>,
+    index: Option<OverlapIndex>,
 }
 
 #[derive(clap::Subcommand)]

@@ -11,7 +11,7 @@ use crate::store::{Run, Store};
 #[derive(Default, clap::Args)]
 pub struct ModelArgs {
     /// A model that fastembed knows, or a folder that holds one [env: CATALOG_EMBEDDING_MODEL]
-    /// [default: all-MiniLM-L6-v2]
+    /// [default: all-MiniLM-L6-v2-int8; all-MiniLM-L6-v2 is its full precision]
     #[arg(long, value_name = "NAME|DIR")]
     model: Option<String>,
     /// Go by words alone: no model, no download

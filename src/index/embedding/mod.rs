@@ -2,10 +2,11 @@
 
 mod download;
 mod embedder;
+mod facts;
 mod onnx;
 mod readable;
 mod settings;
 
-pub use embedder::{Embedder, cosine};
+pub use embedder::{Embedder, cosine, dot};
 pub use readable::{Unreadable, unreadable};
 pub use settings::{Model, ModelSettings};

@@ -109,13 +109,10 @@ impl Session {
             .map_err(|cause| Error::unfinished(format!("the model {} cannot be loaded: {cause}", model.name)))
     }
 
-    pub fn count_tokens(&self, text: &str) -> Result<usize> {
-        self.0.tokenizer.encode_fast(text, true).map(|tokens| tokens.len()).map_err(failure)
-    }
-
-    /// The texts should have as many tokens each, or the shorter ones are padded.
-    pub fn embed(&mut self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-        self.0.embed(texts, Some(texts.len())).map_err(failure)
+    /// One text at a time: a quantised model scales its numbers to the whole batch, so a vector
+    /// would depend on its company.
+    pub fn embed(&mut self, text: &str) -> Result<Vec<f32>> {
+        Ok(self.0.embed([text], None).map_err(failure)?.pop().unwrap_or_default())
     }
 }
 

@@ -1,7 +1,11 @@
 //! Descriptions that a model cannot judge: their vectors lie close together whatever the skills do.
 
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
+
 use crate::model::labels;
-use crate::text::words::{stands_alone, words};
+use crate::text::words::{for_each_word, stands_alone, words};
 
 labels! {
     pub enum Unreadable {
@@ -34,46 +38,61 @@ const OPENINGS: [&str; 10] = [
     "replace this",
 ];
 
-/// Why the description gives no evidence of overlap, if it does not.
-pub fn unreadable(name: &str, description: &str, reads_only_english: bool) -> Option<Unreadable> {
-    let said = words(description);
-    if said.is_empty() {
-        Some(Unreadable::Empty)
-    } else if is_placeholder(name, description, &said) {
-        Some(Unreadable::Placeholder)
-    } else {
-        (reads_only_english && is_foreign(&said)).then_some(Unreadable::NotEnglish)
+static FILLERS: LazyLock<HashSet<&str>> = LazyLock::new(|| ABOUT_DESCRIPTIONS.split(' ').collect());
+
+/// A description's words, counted in one pass: every run asks this of every skill.
+#[derive(Default)]
+struct Tally {
+    words: usize,
+    /// Those that say something of what the skill does.
+    telling: usize,
+    goes_past_name: bool,
+    /// Two Han characters weigh about one word.
+    weight: usize,
+    foreign_weight: usize,
+}
+
+impl Tally {
+    fn of(name: &str, description: &str) -> Self {
+        let (name, mut tally) = (words(name), Self::default());
+        for_each_word(description, |word| {
+            let is_filler = word.bytes().all(|byte| byte.is_ascii_digit()) || FILLERS.contains(word);
+            let weight = if word.starts_with(stands_alone) { 1 } else { 2 };
+            tally.words += 1;
+            tally.telling += usize::from(!is_filler);
+            tally.goes_past_name =
+                tally.goes_past_name || (word != "skill" && name.iter().all(|part| part != word));
+            tally.weight += weight;
+            tally.foreign_weight += if word.is_ascii() { 0 } else { weight };
+        });
+        tally
     }
 }
 
-fn is_placeholder(name: &str, description: &str, said: &[String]) -> bool {
+/// Why the description gives no evidence of overlap, if it does not.
+pub fn unreadable(name: &str, description: &str, reads_only_english: bool) -> Option<Unreadable> {
+    let tally = Tally::of(name, description);
+    if tally.words == 0 {
+        Some(Unreadable::Empty)
+    } else if is_placeholder(description, &tally) {
+        Some(Unreadable::Placeholder)
+    } else {
+        (reads_only_english && tally.foreign_weight * 3 > tally.weight).then_some(Unreadable::NotEnglish)
+    }
+}
+
+fn is_placeholder(description: &str, tally: &Tally) -> bool {
     let text = description.trim().to_lowercase();
     let is_slot = |(open, close): (char, char)| {
         text.starts_with(open) && text.trim_end_matches([close, '.']).find(close).is_none()
     };
-    if OPENINGS.iter().any(|opening| text.starts_with(opening))
-        || [('<', '>'), ('{', '}')].into_iter().any(is_slot)
-    {
-        return true;
-    }
-    let name = words(name);
-    let is_filler = |word: &&String| {
-        word.bytes().all(|byte| byte.is_ascii_digit())
-            || ABOUT_DESCRIPTIONS.split(' ').any(|filler| filler == *word)
-    };
-    let telling = said.iter().filter(|word| !is_filler(word));
-    let repeats_name = said.iter().all(|word| name.contains(word) || word == "skill");
     let asks_for_one = text.contains("what this skill does") || text.contains("what the skill does");
     // A template's prompt may add a word or two of its own.
-    let allowance = if asks_for_one { said.len() / 3 } else { 0 };
-    repeats_name || telling.take(allowance + 1).count() <= allowance
-}
-
-/// More than a third of the text is not English. Two Han characters weigh about one word.
-fn is_foreign(said: &[String]) -> bool {
-    let weight = |word: &String| if word.starts_with(stands_alone) { 1 } else { 2 };
-    let foreign: usize = said.iter().filter(|word| !word.is_ascii()).map(weight).sum();
-    foreign * 3 > said.iter().map(weight).sum()
+    let allowance = if asks_for_one { tally.words / 3 } else { 0 };
+    OPENINGS.iter().any(|opening| text.starts_with(opening))
+        || [('<', '>'), ('{', '}')].into_iter().any(is_slot)
+        || !tally.goes_past_name
+        || tally.telling <= allowance
 }
 
 #[cfg(test)]

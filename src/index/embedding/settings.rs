@@ -6,14 +6,18 @@ use std::path::{Path, PathBuf};
 use super::onnx::{self, Pooling};
 use crate::model::{Error, Result};
 
-const DEFAULT_NAME: &str = "all-MiniLM-L6-v2";
+const DEFAULT_NAME: &str = "all-MiniLM-L6-v2-int8";
+const FULL_PRECISION_NAME: &str = "all-MiniLM-L6-v2";
 const DEFAULT_REPOSITORY: &str = "Xenova/all-MiniLM-L6-v2";
-const WEIGHTS_IN_A_FOLDER: [&str; 2] = ["model.onnx", "onnx/model.onnx"];
+const INT8_WEIGHTS: &str = "onnx/model_quantized.onnx";
+const FULL_WEIGHTS: &str = "onnx/model.onnx";
+const WEIGHTS_IN_A_FOLDER: [&str; 3] = ["model.onnx", FULL_WEIGHTS, INT8_WEIGHTS];
 pub(super) const TOKENIZER_FILES: [&str; 4] =
     ["tokenizer.json", "config.json", "special_tokens_map.json", "tokenizer_config.json"];
 /// The BLAKE3 hash of each of the default model's files.
-const DEFAULT_HASHES: [(&str, &str); 5] = [
-    ("onnx/model.onnx", "60ffc732bc462dde10090e5c5aed6495c90b423d9a5a8713cb1b4b45cc7a4977"),
+const DEFAULT_HASHES: [(&str, &str); 6] = [
+    (INT8_WEIGHTS, "5cc64684f474bc626dd9aa32a50e54653de2274fdd02801a2381b56ba1aaa7a7"),
+    (FULL_WEIGHTS, "60ffc732bc462dde10090e5c5aed6495c90b423d9a5a8713cb1b4b45cc7a4977"),
     ("tokenizer.json", "43e7f76ab347da19c09233073ccddd0e4d07eb8070ced05f89569bc43a1bad9e"),
     ("config.json", "0f9a6708e69d59ba98cdd8f5756bfbbbcf76f0ff51597febb214448ab1bcf8f3"),
     ("special_tokens_map.json", "a18633786802dd5a6c0bd6b1a99ea58d6c846b73efd862830fdb86318943fdff"),
@@ -44,7 +48,7 @@ impl Default for Model {
         Self {
             name: DEFAULT_NAME.into(),
             origin: Origin::Hub(DEFAULT_REPOSITORY.into()),
-            weights: DEFAULT_HASHES[0].0.into(),
+            weights: INT8_WEIGHTS.into(),
             more_weights: Vec::new(),
             pooling: Pooling::MEAN,
             hashes: &DEFAULT_HASHES,
@@ -55,15 +59,23 @@ impl Default for Model {
 impl Model {
     /// The model that fastembed knows by `name`, or else the one in `folder`.
     pub fn choose(name: &str, folder: &Path) -> Result<Self> {
-        let default_names = [DEFAULT_NAME, DEFAULT_REPOSITORY, "AllMiniLML6V2"];
-        if default_names.iter().any(|known| known.eq_ignore_ascii_case(name)) {
+        let is_one_of = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
+        if is_one_of(&[DEFAULT_NAME, "AllMiniLML6V2Q"]) {
             return Ok(Self::default());
+        }
+        if is_one_of(&[FULL_PRECISION_NAME, DEFAULT_REPOSITORY, "AllMiniLML6V2"]) {
+            return Ok(Self {
+                name: FULL_PRECISION_NAME.into(),
+                weights: FULL_WEIGHTS.into(),
+                ..Self::default()
+            });
         }
         match onnx::known_model(name) {
             Some(model) => Ok(model),
             None if folder.is_dir() => Self::in_folder(folder),
             None => Err(Error::usage(format!(
-                "--model {name}: no such folder, and not one of these models: {DEFAULT_NAME}, {}",
+                "--model {name}: no such folder, and not one of these models: {DEFAULT_NAME}, \
+                 {FULL_PRECISION_NAME}, {}",
                 onnx::known_names().join(", ")
             ))),
         }

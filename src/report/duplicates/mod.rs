@@ -6,7 +6,7 @@ mod summary;
 
 pub use dossier::dossier_text;
 pub use hits::{explanation_text, search_text, similar_text};
-pub use summary::summary_text;
+pub use summary::{share_text, summary_text};
 
 use super::style::{self, BAD, BOLD, DIM, verdict_style};
 use crate::model::{TamperedCopy, Verdict};

@@ -1,7 +1,7 @@
 //! What `dedupe` prints.
 
 use super::{counted, score, tampered_text, thousands};
-use crate::model::{ClusterLevel, DedupeSummary, NotCompared};
+use crate::model::{ClusterLevel, Compared, DedupeSummary, NotCompared, ShareSummary};
 use crate::report::style::{BAD, BOLD, Cell, DIM, PLAIN, columns};
 
 const MOST_TAMPERED_SHOWN: usize = 10;
@@ -40,8 +40,29 @@ pub fn summary_text(summary: &DedupeSummary) -> String {
             thousands(summary.reused)
         );
     }
+    out += &compared_text(&summary.compared);
+    out += &summary.index.map_or("\n".into(), |index| format!(" (--index {index})\n"));
     out + &format!(
         "Every row is in the store's dedupe/clusters.parquet and dedupe/duplicates.parquet{DIM:#}\n"
+    )
+}
+
+pub fn share_text(share: &ShareSummary) -> String {
+    format!(
+        "Shard {} of run {}. {}\n`catalog dedupe`, with the same settings, joins the shards and writes the tables\n",
+        share.shard,
+        share.run_id,
+        compared_text(&share.compared)
+    )
+}
+
+fn compared_text(compared: &Compared) -> String {
+    let descriptions = compared.descriptions.map(|count| format!(" and {}", counted(count, "description")));
+    let bodies = if compared.bodies == 1 { "body" } else { "bodies" };
+    format!(
+        "Compared {} {bodies}{} with the rest",
+        thousands(compared.bodies),
+        descriptions.unwrap_or_default()
     )
 }
 

@@ -71,6 +71,7 @@ fn the_rest(tour: &mut Tour) {
         (0, "similar extra/minutes"),
         (1, "similar team/notes-pro --fail-on tampered"),
         (0, "dedupe --explain team/notes team/notes-pro"),
+        (0, "dedupe --shard 1/2"),
         (1, "dedupe --fail-on tampered"),
         (3, "dedupe --no-semantic --fail-on overlap"),
         (2, "dedupe --threshold 90"),

@@ -4,6 +4,7 @@ mod copies;
 mod index;
 mod lookup;
 mod model;
+mod nights;
 mod overlaps;
 mod tampering;
 

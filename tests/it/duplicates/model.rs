@@ -5,13 +5,18 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
-use super::{SORTS, body, skill};
+use super::{SORTS, TRANSCRIBES, body, skill, skill_md};
 use crate::support::server::{Response, Server};
 use crate::support::{Outcome, Workspace, shared_cache};
 
 const MODEL: &str = "models/Xenova--all-MiniLM-L6-v2";
-const FILES: [&str; 5] =
-    ["onnx/model.onnx", "tokenizer.json", "config.json", "special_tokens_map.json", "tokenizer_config.json"];
+const FILES: [&str; 5] = [
+    "onnx/model_quantized.onnx",
+    "tokenizer.json",
+    "config.json",
+    "special_tokens_map.json",
+    "tokenizer_config.json",
+];
 
 /// Two copies, and a cache folder with the runtime and all of the model but `lacking`.
 fn with_own_cache(lacking: &[&str]) -> Workspace {
@@ -101,6 +106,59 @@ fn an_index_made_with_another_model_is_named_and_rebuilt() {
     workspace.json(&["search", "sorting", "--model", "own-model"]);
     workspace.run(&["dedupe", "--model", "no-such"]).exits(2).says("BGESmallENV15");
     workspace.run(&["dedupe", "--model", "hub"]).exits(2).says("no model.onnx");
+}
+
+#[test]
+fn an_e5_model_gets_its_prefix() {
+    let workspace = with_own_cache(&[]);
+    fs::rename(workspace.path(&format!("cache/{MODEL}")), workspace.path("e5-small")).unwrap();
+    let cosine = |prefix: &str, flags: &[&str]| {
+        for (folder, name, description) in [("a", "sorter", SORTS), ("b", "scribe", TRANSCRIBES)] {
+            workspace.write(
+                &format!("{folder}/SKILL.md"),
+                skill_md(&format!("'{prefix}{name}'"), description, ""),
+            );
+        }
+        workspace.json(&[&["dedupe", "--explain", "a", "b"], flags].concat())["cosine"].as_f64().unwrap()
+    };
+    assert_eq!(cosine("", &["--model", "e5-small"]), cosine("query: ", &[]));
+    assert_ne!(cosine("", &[]), cosine("query: ", &[]));
+}
+
+#[test]
+fn an_index_from_before_the_int8_default_moves_over_by_itself() {
+    let workspace = with_own_cache(&[]);
+    workspace.json(&["scan", "hub"]);
+    let stamp = |version: u32| {
+        let stamp = json!({ "format_version": version, "name": "all-MiniLM-L6-v2", "id": "0123abcd" });
+        workspace.write("catalog-store/index/model.json", stamp.to_string())
+    };
+    for command in [&["search", "order a spreadsheet"][..], &["similar", "hub/one"], &["dedupe"]] {
+        let reply = stamp(1).json(command);
+        assert_eq!(reply["warnings"], json!([]));
+        assert!(reply.to_string().contains("hub/one"), "{reply}");
+    }
+    // Here the user has asked for full precision.
+    stamp(2).run(&["search", "sorting"]).exits(2).says("another model");
+}
+
+#[test]
+fn full_precision_is_one_setting_away() {
+    let workspace = with_own_cache(&[]);
+    let server = Server::start(|_| Response::new(404, ""));
+    run(&workspace, &server, &["dedupe", "hub"]).exits(0).says("all-MiniLM-L6-v2-int8:");
+    run(&workspace, &server, &["dedupe", "--model", "all-MiniLM-L6-v2"]).exits(3);
+    assert!(server.requests()[0].path.ends_with("/onnx/model.onnx"));
+}
+
+#[test]
+fn a_model_file_that_changes_after_it_was_checked_is_checked_again() {
+    let workspace = with_own_cache(&["config.json"]);
+    let config = format!("cache/{MODEL}/config.json");
+    let whole = fs::read_to_string(shared_cache().join(MODEL).join("config.json")).unwrap();
+    let server = Server::start(|_| Response::new(404, ""));
+    run(workspace.write(&config, &whole), &server, &["doctor"]).exits(0);
+    run(workspace.write(&config, whole.replace("384", "385")), &server, &["doctor"]).exits(3).says("damaged");
 }
 
 #[test]

@@ -91,5 +91,5 @@ fn a_cosine_is_the_same_whatever_is_embedded_beside_it() {
         workspace.run(&["dedupe", "hub"]).exits(0);
         workspace.query("SELECT cosine FROM duplicates WHERE skill_a = 'hub/a/join'")[0][0].as_f64().unwrap()
     };
-    assert!((cosine_among(30) - cosine_among(0)).abs() < 1e-6);
+    assert_eq!(cosine_among(30), cosine_among(0));
 }

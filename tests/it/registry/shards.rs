@@ -101,23 +101,41 @@ fn python_in(work: &Workspace) -> std::process::Command {
     python
 }
 
-#[test]
-fn dask_finishes_after_losing_one_of_two_workers() {
-    let work = registry();
-    // The first attempt at shard 3 kills the worker that started it, and scans on as an orphan.
-    // The first attempt at shard 5 just fails.
+/// Runs the driver on two workers. The first attempt at shard 3 of `command` kills the worker that
+/// started it, and works on as an orphan. The first attempt at shard 5 just fails.
+fn lose_a_worker_in(command: &str, work: &Workspace, flags: &[&str]) -> Outcome {
     let wrapper = format!(
-        "#!/bin/sh\ncase \"$*\" in\n*3/6*) mkdir killed && kill -s KILL $PPID;;\n*5/6*) mkdir failed && exit 3;;\nesac\n\
-         exec '{CATALOG}' \"$@\"\n"
+        "#!/bin/sh\ncase \"$*\" in\n{command}*3/6*) mkdir killed && kill -s KILL $PPID;;\n\
+         {command}*5/6*) mkdir failed && exit 3;;\nesac\nexec '{CATALOG}' \"$@\"\n"
     );
     std::fs::set_permissions(work.write("flaky", wrapper).path("flaky"), PermissionsExt::from_mode(0o755))
         .unwrap();
-    let mut cluster = python_in(&work);
+    let mut cluster = python_in(work);
     cluster.args(["tests/it/registry/dask_cluster.py", "scripts/scan_on_dask.py"].map(project_file));
-    cluster.args(["web", "api", "--shards", "6", "--store", "whole", "--catalog", "./flaky"]);
-    Outcome::of(&mut cluster).exits(0).says("workers left: 1");
+    cluster.args(["web", "api", "--shards", "6", "--store", "whole", "--catalog", "./flaky"]).args(flags);
+    let outcome = Outcome::of(&mut cluster).exits(0).says("workers left: 1");
     assert!(work.path("killed").exists() && work.path("failed").exists());
-    assert_equals_a_single_run(&work, "whole");
+    assert_equals_a_single_run(work, "whole");
+    outcome
+}
+
+#[test]
+fn dask_finishes_after_losing_one_of_two_workers() {
+    lose_a_worker_in("scan", &registry(), &[]);
+}
+
+#[test]
+fn dedupe_on_dask_gives_the_tables_of_a_single_run_after_losing_one_of_two_workers() {
+    let work = registry();
+    work.write("low.toml", "[dedupe]\ncopy_threshold = 0.1\noverlap_threshold = 0.93");
+    lose_a_worker_in("dedupe", &work, &["--dedupe", "--config", "low.toml"])
+        .says("Compared 0 bodies and 0 descriptions");
+    let pairs = work.json(&["dedupe", "--store", "single", "--config", "low.toml"])["pairs"].take();
+    assert!(pairs["copy"] != 0 && pairs["overlap"] != 0, "{pairs}");
+    for table in ["duplicates", "clusters", "dedupe"] {
+        let sql = format!("SELECT * EXCLUDE run_id FROM {table}");
+        assert_eq!(work.query_store("whole", &sql), work.query_store("single", &sql), "{table}");
+    }
 }
 
 #[test]
