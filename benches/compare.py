@@ -13,7 +13,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from comparison import Comparison
+from comparison import Comparison, catalog
 from matplotlib import pyplot
 
 import dedupe
@@ -30,7 +30,7 @@ def measure(registries: list[Path], rounds: int, scratch: Path) -> list[Comparis
     scan.start_up(scratch)
     print("\nDuplicates\n")
     store = scratch / "store"
-    dedupe.catalog(store, "scan", str(folders[0]))
+    catalog(store, "scan", str(folders[0]))
     results += [dedupe.datasketch(store), dedupe.embedding(store)]
     return results + lift.beside_duckdb(scratch / "lift", lift.ROWS, rounds)[:1]
 

@@ -2,8 +2,8 @@
 
     dedupe.py recall STORE       against comparing all pairs, at three thresholds
     dedupe.py datasketch STORE   CPU time and recall beside MinHash LSH
-    dedupe.py embedding STORE    texts per CPU second beside plain ONNX Runtime
-    dedupe.py scale DIR          10,000 and 100,000 generated skills, kept in DIR
+    dedupe.py embedding STORE    texts per CPU second beside float32 ONNX Runtime
+    dedupe.py crowd DIR          10,000 skills from one template and 10,000 from none, kept in DIR
 
 STORE holds a scan of real skills.
 """
@@ -15,19 +15,15 @@ import argparse
 import json
 import os
 import random
-import shutil
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import dedupe_corpus
 import dedupe_exact as exact
 import numpy as np
-from comparison import CATALOG, Comparison
+from comparison import Comparison, catalog
 
 THRESHOLDS = (0.8, 0.9, 0.95)
 # How far single precision may put a cosine from the same one in double precision.
@@ -35,28 +31,10 @@ ROUNDING = 1e-6
 EMBEDDED_SAMPLE = 2000
 
 
-@dataclass
-class Ran:
-    reply: dict[str, Any]
-    seconds: float
-    cpu_seconds: float
-    peak_mib: float
-
-
-def catalog(store: Path, *args: str) -> Ran:
-    started = time.perf_counter()
-    command = [CATALOG, *args, "--store", str(store), "--format", "json", "--quiet"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
-        assert child.stdout
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, output
-    return Ran(
-        json.loads(output),
-        time.perf_counter() - started,
-        usage.ru_utime + usage.ru_stime,
-        usage.ru_maxrss / 1024,
-    )
+def forget_pairs(store: Path) -> Path:
+    for name in ("bodies", "copies", "likenesses", "overlaps-exact"):
+        (store / "index" / name).unlink(missing_ok=True)
+    return store
 
 
 def numbered(keys: dict[str, str]) -> tuple[list[str], dict[str, int]]:
@@ -104,7 +82,7 @@ def recall(store: Path) -> None:
     for threshold in THRESHOLDS:
         clusters = []
         for jobs in ("1", "4"):
-            (store / "index/graph.stamp").unlink()
+            forget_pairs(store)
             catalog(store, "dedupe", "--threshold", str(threshold), "--jobs", jobs)
             clusters.append(exact.query(store, "FROM 'STORE/dedupe/clusters.parquet'"))
         copies = {pair: value for pair, value in all_copies.items() if value >= threshold}
@@ -148,7 +126,7 @@ def datasketch(store: Path) -> Comparison:
     threshold = 0.9
     skills = exact.read_skills(store)
     ran = min(
-        (catalog(store, "dedupe", "--no-semantic") for _ in range(3)),
+        (catalog(forget_pairs(store), "dedupe", "--no-semantic") for _ in range(3)),
         key=lambda ran: ran.cpu_seconds,
     )
     distinct, text_of = numbered({skill.skill_id: skill.body for skill in skills})
@@ -183,13 +161,11 @@ def embedding(store: Path) -> Comparison:
             quoted = [json.dumps(text, ensure_ascii=False) for text in (name, description)]
             head = "name: {}\ndescription: {}".format(*quoted)
             (work / f"skills/{at}/SKILL.md").write_text(f"---\n{head}\n---\n", encoding="utf-8")
+        catalog(work / "store", "doctor", "--download", "--model", "all-MiniLM-L6-v2")
         catalog(work / "store", "scan", str(work / "skills"))
         ran = catalog(work / "store", "dedupe")
-        # The same again with the vectors kept: the difference is loading the model and embedding.
-        shutil.rmtree(work / "store/index")
-        rest = catalog(work / "store", "dedupe")
-        cpu_seconds = ran.cpu_seconds - rest.cpu_seconds
-        cores = cpu_seconds / (ran.seconds - rest.seconds)
+        stage = next(stage for stage in ran.reply["stages"] if stage["stage"] == "embedding")
+        cpu_seconds, cores = stage["cpu_seconds"], stage["cpu_seconds"] / stage["seconds"]
         ours = exact.read_vectors(
             work / "store", [skill.request for skill in exact.read_skills(work / "store")]
         )
@@ -203,7 +179,7 @@ def embedding(store: Path) -> Comparison:
     tokenizer = tokenizers.Tokenizer.from_file(str(model / "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.enable_truncation(256)
-    gap = 0.0
+    likeness = []
     for text, vector in ours.items():
         ids = np.array([tokenizer.encode(text).ids])
         feed = {
@@ -212,40 +188,22 @@ def embedding(store: Path) -> Comparison:
             "token_type_ids": np.zeros_like(ids),
         }
         mean = session.run(None, feed)[0][0].mean(axis=0)
-        gap = max(gap, float(np.abs(mean / np.linalg.norm(mean) - vector).max()))
+        likeness.append(float(mean @ vector / np.linalg.norm(mean)))
     seconds = time.process_time() - started
-    print(f"ONNX Runtime, one text at a time: {len(ours) / seconds:.1f} texts per CPU second")
+    print(f"float32, one text at a time: {len(ours) / seconds:.1f} texts per CPU second")
     print(f"catalog: {len(ours) / cpu_seconds:.1f} texts per CPU second, on {cores:.2f} cores")
-    print(f"{len(ours)} texts; largest difference in a coordinate {gap:.1e}")
-    return Comparison("embedding", "ONNX Runtime", cpu_seconds, seconds)
+    print(f"{len(ours)} texts; median cosine of a text's two vectors {np.median(likeness):.3f}")
+    return Comparison("embedding", "float32 ONNX Runtime", cpu_seconds, seconds)
 
 
-def scale(folder: Path) -> None:
-    shapes = {"10k": (10_000, 0), "100k": (100_000, 0), "one-template": (10_000, 10_000)}
-    for name, (count, family) in shapes.items():
-        if not (folder / f"{name}-store").exists():
-            dedupe_corpus.generate(folder / name, count, words=1200, family=family)
-            catalog(folder / f"{name}-store", "scan", str(folder / name))
-    for name in shapes:
-        store = folder / f"{name}-store"
-        ran = sorted(
-            (catalog(store, "dedupe", "--no-semantic") for _ in range(3)),
-            key=lambda ran: ran.seconds,
-        )[1]
-        cluster_of = dict(
-            exact.query(store, "SELECT skill_id, cluster_id FROM 'STORE/dedupe/clusters.parquet'")
-        )
-        planted = [
-            line.split("\t") for line in (folder / name / "planted.tsv").read_text().splitlines()
-        ]
-        found = sum(
-            cluster_of.get(f"{name}/{a}", a) == cluster_of.get(f"{name}/{b}") for a, b, _ in planted
-        )
-        print(
-            f"{name}: {ran.seconds:.2f} s, {ran.cpu_seconds:.2f} CPU s, {ran.peak_mib:.0f} MiB; ",
-            end="",
-        )
-        print(f"{found} of {len(planted)} planted copies, {ran.reply['copy_clusters']} clusters")
+def crowd(folder: Path) -> None:
+    for name, family in {"unrelated": 0, "one-template": 10_000}.items():
+        registry, store = folder / name, folder / f"{name}-store"
+        if not store.exists():
+            dedupe_corpus.generate(registry, 10_000, words=1200, family=family)
+            catalog(store, "scan", str(registry))
+        ran = catalog(forget_pairs(store), "dedupe", "--no-semantic")
+        print(f"{name}: {ran}; {ran.reply['copy_clusters']} clusters")
 
 
 def main() -> None:
@@ -253,7 +211,7 @@ def main() -> None:
         "recall": recall,
         "datasketch": datasketch,
         "embedding": embedding,
-        "scale": scale,
+        "crowd": crowd,
     }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter

@@ -17,6 +17,8 @@ WORDS = [
 ][:30_000]
 # Zipf's law, as in real text.
 WEIGHTS = list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
+# Two random bytes pick from these, which is several times as quick as a weighted draw.
+DRAWS = random.Random(0).choices(WORDS, cum_weights=WEIGHTS, k=1 << 16)
 VERBS = [
     "Sorts",
     "Merges",
@@ -47,7 +49,8 @@ PER_FOLDER = 1000
 
 def lines_of(seed: int, words: int) -> list[str]:
     dice = random.Random(seed)
-    text = dice.choices(WORDS, cum_weights=WEIGHTS, k=dice.randint(words // 2, words * 3 // 2))
+    draws = memoryview(dice.randbytes(2 * dice.randint(words // 2, words * 3 // 2))).cast("H")
+    text = [DRAWS[draw] for draw in draws]
     return [
         " ".join(text[at : at + WORDS_PER_LINE]) + "." for at in range(0, len(text), WORDS_PER_LINE)
     ]

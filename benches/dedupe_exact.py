@@ -3,9 +3,11 @@
 # The packages of requirements.txt are not among those that the checks install.
 # mypy: disable-error-code="import-not-found, import-untyped"
 
+import json
 import re
 import struct
 import unicodedata
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,10 +72,41 @@ def read_skills(store: Path) -> list[Skill]:
     return skills
 
 
+def vector_dir(store: Path) -> Path:
+    model: str = json.loads((store / "index/model.json").read_text())["id"]
+    return store / "cache/vectors" / model
+
+
+def write_vectors(folder: Path, texts: list[str], vectors: Any) -> None:
+    folder.mkdir(parents=True)
+    size = vectors[0].nbytes
+    with (folder / "00000000.pack").open("wb") as pack:
+        vectors.astype("<f4", copy=False).tofile(pack)
+        for at, (text, vector) in enumerate(zip(texts, vectors, strict=True)):
+            key = blake3.blake3(text.encode()).digest()
+            pack.write(struct.pack("<32sQII", key, at * size, size, zlib.crc32(vector)))
+        pack.write(struct.pack("<Q8s", len(texts), b"catpack1"))
+
+
+def read_kept_pairs(path: Path) -> tuple[list[bytes], set[tuple[int, int]]]:
+    """The items' keys, and every pair of items, before copies are taken out of the overlaps."""
+    kept = path.read_bytes()
+    keys, links = (kept[a:b] for a, b, _ in struct.iter_unpack("=QQQ", kept[-96:-48]))
+    pairs = {(min(a, b), max(a, b)) for a, b, _ in struct.iter_unpack("=IId", links)}
+    return [key for (key,) in struct.iter_unpack("16s", keys)], pairs
+
+
+def planted_copies_found(registry: Path, store: Path) -> tuple[int, int]:
+    clusters = """SELECT skill_id, cluster_id FROM 'STORE/dedupe/clusters.parquet'
+        WHERE level = 'copy'"""
+    cluster_of = {skill.partition("/")[2]: cluster for skill, cluster in query(store, clusters)}
+    planted = [line.split("\t") for line in (registry / "planted.tsv").read_text().splitlines()]
+    return sum(cluster_of.get(a, a) == cluster_of.get(b) for a, b, _ in planted), len(planted)
+
+
 def read_vectors(store: Path, texts: list[str]) -> dict[str, Any]:
-    """The cached vector of each text that has one. The store must have seen one model."""
-    (folder,) = (store / "cache/vectors").iterdir()
-    cache = read_packs(folder)
+    """The cached vector of each text that has one."""
+    cache = read_packs(vector_dir(store))
     keys = {text: blake3.blake3(text.encode()).digest() for text in texts}
     return {text: np.frombuffer(cache[key], "<f4") for text, key in keys.items() if key in cache}
 

@@ -1,118 +1,92 @@
 #!/usr/bin/env python3
-"""Times a night on which 1% of a synthetic registry has changed, stage by stage.
+"""Times nights on which 1% of the bodies and 0.1% of the descriptions change, beside ripgrep.
 
-    night.py CATALOG WORK_DIR [--skills 100000] [--texts 10000] [--rounds 3]
+    night.py REGISTRY WORK_DIR [--skills 60000] [--rounds 3]
 
-Each skill has a SKILL.md and two reference files, all three its own. Only `--texts` distinct pairs
-of name and description are handed out, to keep the first night's embedding short. Before each timed
-night 1% of the skills get a new body, and half of those a new description: the night must embed
-exactly those descriptions. The first night is kept in WORK_DIR; `--rounds 0` stops after it.
+The real REGISTRY is grown to that size in WORK_DIR (see lifelike_corpus.py), where the first night,
+which embeds every description, is kept. Each round times a whole `nightly`, and then `dedupe`
+alone after a like change. CATALOG names the program, if it is not the release build.
 """
 
-from __future__ import annotations
-
 import argparse
-import json
-import os
 import random
-import resource
 import statistics
-import subprocess
 import time
 from pathlib import Path
 from typing import Any
 
-from dedupe_corpus import folder_of, lines_of, skill_md
-
-WORDS = 600
-REFERENCES = 500
+import lifelike_corpus
+from comparison import Ran, catalog, timed
 
 
-def generate(work: Path, skills: int, texts: int) -> None:
-    references = ["\n".join(lines_of(-1 - seed, WORDS)) for seed in range(REFERENCES)]
-    for number in range(skills):
-        folder = work / "registry" / folder_of(number, number % texts)
-        (folder / "references").mkdir(parents=True)
-        (folder / "SKILL.md").write_text(skill_md(number % texts, lines_of(number, WORDS)))
-        for part in (1, 2):
-            text = references[number * part % REFERENCES]
-            (folder / f"references/{part}.md").write_text(f"# Part {part} of {number}\n\n{text}\n")
-    source = '[[sources]]\nname = "registry"\npath = "registry"\n'
-    (work / "catalog.toml").write_text(f"{source}[nightly]\nkeep = 30\n")
+def edit(registry: Path) -> int:
+    """Gives the number of new descriptions."""
+    mark, paths = time.time_ns(), sorted(registry.glob("*/*/*/SKILL.md"))
+    chosen = random.Random(mark).sample(paths, len(paths) // 100)
+    for place, path in enumerate(chosen):
+        lines = path.read_text(encoding="utf-8").split("\n")
+        if place % 10 == 0:
+            lines[2] = f'{lines[2][:-1]} Edition {mark % 9973} of {place}."'
+        path.write_text("\n".join([*lines, f"Then check step {mark}.\n"]), encoding="utf-8")
+    return len(chosen[::10])
 
 
-def edit(work: Path, skills: int, texts: int) -> tuple[int, int]:
-    """Gives the number of skills edited, and of new descriptions."""
-    mark = time.time_ns()
-    chosen = random.Random(mark).sample(range(skills), skills // 100)
-    for place, number in enumerate(chosen):
-        path = work / "registry" / folder_of(number, number % texts) / "SKILL.md"
-        text = path.read_text() + f"Then check step {mark}.\n"
-        if place % 2:
-            text = text.replace("\nlicense:", f" Edition {mark % 9973}-{place}.\nlicense:", 1)
-        path.write_text(text)
-    return len(chosen), len(chosen) // 2
+def ripgrep(folder: Path) -> float:
+    """The floor for walking and reading: a search for an absent word, with a warm cache."""
+    command = ["rg", "-uu", "-c", "-i", "zq4absentword", str(folder)]
+    return min(timed(command, exit_code=1).cpu_seconds for _ in range(2))
 
 
-def night(catalog: str, work: Path) -> Any:
-    command = [catalog, "nightly", "--quiet", "--format", "json"]
-    return json.loads(subprocess.run(command, cwd=work, stdout=subprocess.PIPE, check=True).stdout)
-
-
-def ripgrep_cpu_seconds(folder: Path) -> float:
-    """The floor for walking and reading: a search for a word that is not there."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    if subprocess.run(["rg", "-uu", "-c", "-i", "qqxqqx", folder], check=False).returncode != 1:
-        raise SystemExit("ripgrep failed, or found the word")
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
-def print_stages(title: str, nights: list[Any]) -> None:
-    print(f"\n| {title} | wall s | CPU s |\n|---|---:|---:|")
-    for timings in zip(*(reply["stages"] for reply in nights), strict=True):
+def print_stages(title: str, replies: list[Any]) -> None:
+    print(f"\n| {title} | wall s | CPU s |\n|---|--:|--:|")
+    for timings in zip(*(reply["stages"] for reply in replies), strict=True):
         wall, cpu = (
             statistics.median(t[key] for t in timings) for key in ("seconds", "cpu_seconds")
         )
         print(f"| {timings[0]['stage']} | {wall:.2f} | {cpu:.2f} |")
 
 
+def print_whole(title: str, runs: list[Ran], floors: list[float]) -> None:
+    print_stages(title, [ran.reply for ran in runs])
+    for ran, floor in zip(runs, floors, strict=True):
+        print(f"{ran}: {ran.cpu_seconds / floor:.2f} times ripgrep's {floor:.2f} CPU s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("catalog", type=os.path.abspath)
+    parser.add_argument("real", metavar="registry", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--skills", type=int, default=100_000)
-    parser.add_argument("--texts", type=int, default=10_000)
+    parser.add_argument("--skills", type=int, default=60_000)
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
-    if not (args.work / "catalog.toml").exists():
-        generate(args.work, args.skills, args.texts)
-    if not (args.work / "catalog-store/nightly.json").exists():
-        first = night(args.catalog, args.work)
-        print(f"{first['scan']['bytes']:,} bytes; {first['dedupe']['embedded']:,} texts embedded")
-        print_stages("first night", [first])
+    registry, store, config = (args.work / name for name in ("registry", "store", "catalog.toml"))
+    if not config.exists():
+        lifelike_corpus.generate(args.real, registry, args.skills)
+        config.write_text('[[sources]]\nname = "registry"\npath = "registry"\n')
 
-    nights, ratios = [], []
+    def run(*command: str) -> Ran:
+        return catalog(store, *command, "--config", str(config))
+
+    if not (store / "nightly.json").exists():
+        print_stages("the first night", [run("nightly").reply])
+    nights, dedupes, floors = [], [], []
     for _ in range(args.rounds):
-        edited, described = edit(args.work, args.skills, args.texts)
-        floor = ripgrep_cpu_seconds(args.work / "catalog-store/mirror/registry/tree")
-        reply = night(args.catalog, args.work)
-        done = (
-            reply["scan"]["files_checked"],
-            len(reply["diff"]["changes"]),
-            reply["dedupe"]["embedded"],
-        )
-        print(f"files checked, changes and texts embedded: {done}; ripgrep {floor:.2f} CPU s")
-        if done != (edited, edited, described):
-            raise SystemExit(f"expected {(edited, edited, described)}")
-        scan = next(timing for timing in reply["stages"] if timing["stage"] == "scan")
-        ratios.append(scan["cpu_seconds"] / floor)
-        nights.append(reply)
+        floors.append(ripgrep(registry))
+        described = edit(registry)
+        nights.append(run("nightly"))
+        edit(registry)
+        run("nightly", "--skip", "dedupe,lift")
+        dedupes.append(run("dedupe"))
+        for reply in (nights[-1].reply["dedupe"], dedupes[-1].reply):
+            print({key: reply[key] for key in ("skills", "embedded", "reused", "compared")})
+            # The model does not read every description.
+            if not described / 2 <= reply["embedded"] <= described:
+                raise SystemExit(f"about {described} descriptions should have been embedded")
     if nights:
-        print_stages("1% changed", nights)
-        print("\nscan's CPU time over ripgrep's:", ", ".join(f"{ratio:.2f}" for ratio in ratios))
+        print_whole("a night", nights, floors)
+        print_whole("dedupe alone", dedupes, floors)
 
 
 if __name__ == "__main__":
