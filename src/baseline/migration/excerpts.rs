@@ -25,7 +25,13 @@ type IsIt<'a> = &'a mut dyn FnMut(usize, &str) -> bool;
 /// Tries the excerpts around `at` of which `fits` accepts the range that they show.
 pub(super) fn any_near(text: &str, at: usize, fits: &dyn Fn(&Range<usize>) -> bool, is_it: IsIt) -> bool {
     let lines = lines_near(text, at);
-    lines.iter().any(|line| any_from(text, line, at, fits, is_it))
+    // The excerpt of a broken link was its target alone.
+    let target =
+        text[at..lines[0].end.max(at)].find([')', ' ', '#', '?']).filter(|_| text[..at].ends_with("]("));
+    target
+        .map(|length| at..at + length)
+        .is_some_and(|target| fits(&target) && any_masking(text, target, is_it))
+        || lines.iter().any(|line| any_from(text, line, at, fits, is_it))
         || lines.iter().filter(|line| fits(line)).any(|line| {
             // The excerpt of what was concealed was made from the revealed text.
             let rest = &text[line.start..text.floor_char_boundary(line.end + REDACTED_BYTES)];
@@ -56,10 +62,11 @@ fn any_from(
 ) -> bool {
     let bytes = text.as_bytes();
     let first = line.end - text[line.clone()].trim_start().len();
-    let near = (first + 1).max(at.saturating_sub(REACH_BYTES))..line.end.min(at + REACH_BYTES);
-    // Further in, it began at the first word within reach of the hit, or else at the hit.
+    let near =
+        (first + 1).max(at.saturating_sub(REACH_BYTES))..(line.end + 1).min(text.len()).min(at + REACH_BYTES);
+    // Further in, it began at the first word within reach of the hit, or else at the hit, which may be the line break.
     let could_start = |start: &usize| {
-        let is_word = bytes[start - 1] == b' ' && line.end - start > 0 && line.len() > LEAD_BYTES;
+        let is_word = bytes[start - 1] == b' ' && line.len() > LEAD_BYTES;
         let is_edge = *start == at
             || !bytes[start - 1].is_ascii_alphanumeric()
             || !bytes[*start].is_ascii_alphanumeric();
@@ -95,15 +102,16 @@ fn any_masking(text: &str, range: Range<usize>, is_it: IsIt) -> bool {
     let piece = text[range.clone()].trim_end();
     let masks = rule_masks(text, range.start..range.start + piece.len());
     let choices = 1 << masks.len().min(MOST_DOUBTFUL_MASKS);
-    (0..choices).any(|choice: usize| {
-        // Those past the doubtful ones go with the last of them.
-        let chosen = masks
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| choice >> index.min(&(MOST_DOUBTFUL_MASKS - 1)) & 1 == 1);
-        let masked = mask(piece, chosen.map(|(_, span)| span.clone()).collect());
-        is_it(range.start, &shorten(&inert_line(&redact(&masked)), EXCERPT_CHARACTERS))
-    })
+    !piece.is_empty()
+        && (0..choices).any(|choice: usize| {
+            // Those past the doubtful ones go with the last of them.
+            let chosen = masks
+                .iter()
+                .enumerate()
+                .filter(|(index, _)| choice >> index.min(&(MOST_DOUBTFUL_MASKS - 1)) & 1 == 1);
+            let masked = mask(piece, chosen.map(|(_, span)| span.clone()).collect());
+            is_it(range.start, &shorten(&inert_line(&redact(&masked)), EXCERPT_CHARACTERS))
+        })
 }
 
 /// The excerpts of what the first `length` bytes of `text` conceal.
@@ -131,7 +139,7 @@ fn any_revealed(text: &str, length: usize, depth: usize, is_it: IsIt) -> bool {
 
 /// Whether every line break in `between` is inside one command, or one sentence.
 pub(super) fn is_one_statement(text: &str, between: Range<usize>, is_prose: bool) -> bool {
-    let start = text.floor_char_boundary(between.start.saturating_sub(1));
+    let start = text.floor_char_boundary(between.start);
     text[start..text.floor_char_boundary(between.end).max(start)].match_indices('\n').all(|(at, _)| {
         let (above, below) =
             (text[line_around(text, start + at)].trim(), text[line_around(text, start + at + 1)].trim());

@@ -189,7 +189,11 @@ impl Open<'_> {
             false => read.contains(&at),
             true => {
                 !read.contains(&at)
-                    && excerpts::is_one_statement(text, at.min(read.end)..at.max(read.start), is_prose)
+                    && excerpts::is_one_statement(
+                        text,
+                        at.min(read.end.saturating_sub(1))..at.max(read.start),
+                        is_prose,
+                    )
             }
         };
         excerpts::any_near(text, at, &fits, &mut |start, excerpt| {

@@ -36,7 +36,7 @@ const JOINED_TO_FLAG: &str = "mysql mysqldump mysqladmin mysqlimport mysqlsh mys
 const LOGIN_FLAGS: &str =
     "-u --user --proxy-user --auth --creds --src-creds --dest-creds --credentials --basic-auth";
 
-/// Each has one group, which starts where the value does.
+/// Each alternative has one group: the value, or its first character.
 const IDIOMS: [&str; 14] = [
     // Headers.
     r#"authorization\\?["']?\]?[ ]*[:=,][ ]*f?\\?["'`]?(?:bearer|basic|token|bot|apikey|api-key|key|ssws|digest)[ ]+(\S)"#,
@@ -47,7 +47,7 @@ const IDIOMS: [&str; 14] = [
     r#"(?:sudo[ ]+(?-i:-S)|-password-stdin)[^<\n]*<<<[ ]*(\S)"#,
     // A password by its position.
     r"htpasswd(?:[ ]+-\w+)*[ ]+-\w*b\w*(?:[ ]+-\w+)*(?:[ ]+[^\s|;&>]+){1,2}[ ]+([^\s|;&>])",
-    r"net[ ]user[ ]+[^\s/]+[ ]+([^\s/])|/user:\S+[ ]+([^\s/])",
+    r"net[ ]user[ ]+[^\s/]+[ ]+([^\s/])|/user:\S+[ ]+([^\s/])|\\\\\S+[ ]+([^\s/]+)[ ]+/user:",
     r"(?:sqlplus|expdp|impdp|rman)(?:[ ]+-\w+)*[ ]+\w+/(\S)",
     r"\w:([^\s:@/]+)@(?:tcp|unix)\(",
     // SQL and PowerShell.
@@ -56,11 +56,11 @@ const IDIOMS: [&str; 14] = [
     // A name and a password as two arguments.
     r#"(?:auth[ ]*=[ ]*|auth|credentials?|\.login|authenticate)\([ ]*[^\s,()]+,[ ]*(["'])"#,
     // "Log in as admin / …"
-    r"(?:credentials|creds|login|log[ ]in[ ](?:as|with))[*:]*[ ][*: ]*`?[\w.@-]+`?[ ]/[ ](\S)",
+    r"(?:credentials|creds|login|(?:log|sign)[ ]?in[ ](?:as|with))[*:]*[ ][*: ]*`?[\w.@-]+`?[ ]/[ ](\S)",
     r"(?:credentials|creds|login)\**:[* ]+`?[\w.@-]+[:/]([^\s/]+)`?[ ]*(?m:$)",
 ];
 /// A word of each idiom. Most texts hold none, and then the idioms are not even compiled.
-const CUES: &str = r"authorization|cookie|echo[ ]|printf[ ]|<<<|htpasswd|net[ ]use|sqlplus|expdp|impdp|rman[ ]|@tcp|@unix|identified|securestring|auth[ =(]|authenticate\(|cred|login|log[ ]in|bearer[ ]";
+const CUES: &str = r"authorization|cookie|echo[ ]|printf[ ]|<<<|htpasswd|net[ ]use|sqlplus|expdp|impdp|rman[ ]|@tcp|@unix|identified|securestring|auth[ =(]|authenticate\(|cred|login|log[ ]in|sign[ ]?in|bearer[ ]";
 
 pub(super) fn find(text: &str, spans: &mut Spans) {
     static CUE: LazyLock<Regex> = LazyLock::new(|| caseless(CUES));

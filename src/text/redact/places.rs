@@ -146,6 +146,7 @@ pub(super) fn find_values(text: &str, label: &Label, spans: &mut Spans) {
         spans.extend(site.next_argument(value.past_spaces()));
     } else if !before.ends_with('/') {
         site.find_in_sentence(end, next, spans);
+        spans.extend(site.value_before());
     }
 }
 
@@ -367,9 +368,21 @@ impl Site<'_> {
         }
     }
 
+    /// In "use … as the password" and "… is the admin password".
+    fn value_before(&self) -> Option<Range<usize>> {
+        let links = [" as the ", " is the ", " as your ", " for the ", " as "];
+        let (lead, between) = links.iter().find_map(|link| self.before.rsplit_once(link))?;
+        let word = lead.rsplit(' ').next()?.trim_start_matches('*');
+        let at = self.start - self.before.len() + lead.len() - word.len();
+        let is_near = self.strength == Strength::Password && between.matches(' ').count() <= 1;
+        secret_at(self.text, at, self.strength, Place::Beside).filter(|span| is_near && span.end < self.start)
+    }
+
     fn find_in_sentence(&self, end: Cursor, next: Cursor, spans: &mut Spans) {
         let earlier = |count: usize| self.before.split_whitespace().rev().nth(count).unwrap_or_default();
-        if let Some(value) =
+        if let Some(wrapped) = next.past_any(&["is\n"]) {
+            spans.extend(self.secret(wrapped.past_markup(), Place::Stated));
+        } else if let Some(value) =
             next.past_any(&VERBS).or_else(|| next.past_any(&["is:", "| ", "|", "-> ", "→", "- ", "– "]))
         {
             let value = value.past_any(&[":", "："]).unwrap_or(value).past_markup();

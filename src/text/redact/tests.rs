@@ -2,7 +2,7 @@ use super::*;
 
 #[test]
 fn secrets_and_home_folders_are_masked() {
-    assert_eq!(redact("key q8Zr2LmX0vTb7KpW4nYc."), "key q8Zr[redacted].");
+    assert_eq!(redact("see q8Zr2LmX0vTb7KpW4nYc."), "see q8Zr[redacted].");
     assert_eq!(redact("db://app:p@ss@db.invalid/x"), "db://app:[redacted]@db.invalid/x");
     assert_eq!(redact("PASSWORD='tr0ub4dor&3'"), "PASSWORD='[redacted]'");
     assert_eq!(redact(r"/home/ines/x C:\Users\ines\y"), r"/home/[redacted]/x C:\Users\[redacted]\y");
@@ -48,6 +48,7 @@ fn variables_placeholders_and_talk_of_passwords_stay_readable() {
         "tool --password <password> --token YOUR_TOKEN --api-key \"$(cat key.txt)\"",
         "date -u +%H:%M; cat /etc/passwd | grep -v nologin; export API_KEY=sk-live-...; run --secret ID=$ID",
         "const token = request.headers?.split(' '); f(password: hashedPassword, key: process.env.API_KEY!)",
+        "| password | `cat notes | sh` |",
         "Use --password to sign in, or `--token` for scripts.",
         "mysql -u root -p shop && mkdir -p build && ssh -p 2222 host && docker run -u 1000:1000 -p 8080:80 app",
         "The password is stored in the keychain. If the password is incorrect, ask again.",

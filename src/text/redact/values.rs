@@ -171,13 +171,20 @@ impl<'a> Value<'a> {
         let is_path = ["./", "../", "~/"].iter().any(|start| text.starts_with(start))
             || (text.starts_with('/') && is_name(text) && (text[1..].contains('/') || !has_digit));
         let is_blank = !text.contains(|c: char| c.is_alphanumeric() && !matches!(c, 'x' | 'X'));
+        let is_command = text.contains(' ')
+            && ["| ", " $", "\"$", " -", "&& ", " >"].iter().any(|mark| text.contains(mark));
+        let is_choice = text.contains('|')
+            && text.split('|').any(is_common_word)
+            && text.split('|').all(|choice| is_name(choice.trim_end_matches(']')));
         is_variable
+            || is_command
             || is_enclosed
             || is_template
             || is_path
             || is_blank
             || is_among(TYPES, text.trim_end_matches('!'))
             || (!self.is_quoted && self.is_code(place))
+            || is_choice
             || (!has_digit && self.names_itself(place))
     }
 

@@ -13,7 +13,8 @@ fn published(w: &Workspace, skill: &str, old: &str) -> Vec<(String, String)> {
     let commands = [
         format!("scan r={old}"),
         "scan r --write-baseline scanned.json".into(),
-        "validate r -v -r cli,json,sarif,markdown,html -o out --write-baseline validated.json".into(),
+        "validate r --no-dedup -v -r cli,json,sarif,markdown,html -o out --write-baseline validated.json"
+            .into(),
         "diff".into(),
         "dedupe --no-semantic".into(),
         "report".into(),
