@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `catalog lift` on a store of many scores, against DuckDB on the same file.
+"""Times `catalog lift` on many scores, against DuckDB on the same file.
 
 DuckDB computes the case means and then the skill means. `catalog` is timed as a whole process,
 and DuckDB's query alone. Needs the Python package duckdb.
@@ -8,6 +8,8 @@ and DuckDB's query alone. Needs the Python package duckdb.
 import argparse
 import json
 import os
+import resource
+import shutil
 import statistics
 import subprocess
 import sys
@@ -98,6 +100,32 @@ def measure(lift: list[str], scores: Path, shape: str, repeats: int) -> Comparis
     return Comparison("lift (wall time)", "DuckDB", ours, base)
 
 
+def cpu_seconds(who: int) -> float:
+    usage = resource.getrusage(who)
+    return usage.ru_utime + usage.ru_stime
+
+
+def measure_imports(folder: Path, rows: int) -> None:
+    """An import into an empty store, against DuckDB copying the file to zstd Parquet."""
+    folder.mkdir(parents=True, exist_ok=True)
+    print("| file | DuckDB, CPU | `lift FILE`, CPU |\n|---|---|---|")
+    store, copy = folder / "imported", folder / "copy.parquet"
+    for name in ("scores.parquet", "scores.csv"):
+        table = folder / name
+        values = {"per_skill": ROWS_PER_SKILL, "attempts": 2, "rows": rows, "order": "i"}
+        duckdb.connect().execute(GENERATE.format(path=table, **values))
+        start = cpu_seconds(resource.RUSAGE_SELF)
+        duckdb.connect().execute(f"COPY (FROM '{table}') TO '{copy}' (COMPRESSION zstd)")
+        base = cpu_seconds(resource.RUSAGE_SELF) - start
+        start = cpu_seconds(resource.RUSAGE_CHILDREN)
+        _, peak = run([CATALOG, "lift", "--store", str(store), str(table)])
+        ours = cpu_seconds(resource.RUSAGE_CHILDREN) - start
+        print(f"| {name} | {base:.1f} s | {ours:.1f} s ({ours / base:.1f}x), {peak:.0f} MiB |")
+        shutil.rmtree(store)
+        table.unlink()
+        copy.unlink()
+
+
 def beside_duckdb(folder: Path, rows: int, repeats: int) -> list[Comparison]:
     folder.mkdir(parents=True, exist_ok=True)
     print(f"\n{rows:,} rows, {os.cpu_count()} cores, DuckDB {duckdb.__version__}\n")
@@ -117,8 +145,12 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="for the stores, which a second run reuses")
     parser.add_argument("--rows", type=int, default=ROWS)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--imports", action="store_true", help="time importing instead")
     args = parser.parse_args()
-    beside_duckdb(args.folder, args.rows, args.repeats)
+    if args.imports:
+        measure_imports(args.folder, args.rows)
+    else:
+        beside_duckdb(args.folder, args.rows, args.repeats)
 
 
 if __name__ == "__main__":

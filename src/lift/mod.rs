@@ -17,7 +17,7 @@ mod weighing;
 
 #[cfg(feature = "internals")]
 pub use import::parse_benchmark_md;
-pub use import::{ImportSettings, ImportTotals, Input, read_scores};
+pub use import::{ArmFolders, ImportSettings, ImportTotals, Input, read_scores};
 pub use scores_file::{SCORES_FILE, write_scores_file};
 pub use settings::{ClusterBy, GroupBy, Method, Settings};
 pub use stats::summarise_rows;

@@ -85,6 +85,29 @@ row! {
     }
 }
 
+impl ScoreRow {
+    /// As `clone_from` would, were it derived field by field: texts keep their memory.
+    pub fn copy_from(&mut self, other: &Self) {
+        fn reused<T: Clone + Default>(own: &mut T, other: &T) -> T {
+            own.clone_from(other);
+            std::mem::take(own)
+        }
+        *self = Self {
+            evaluation_id: reused(&mut self.evaluation_id, &other.evaluation_id),
+            skill: reused(&mut self.skill, &other.skill),
+            skill_id: reused(&mut self.skill_id, &other.skill_id),
+            skill_digest: reused(&mut self.skill_digest, &other.skill_digest),
+            component: reused(&mut self.component, &other.component),
+            agent: reused(&mut self.agent, &other.agent),
+            model: reused(&mut self.model, &other.model),
+            dimension: reused(&mut self.dimension, &other.dimension),
+            case_id: reused(&mut self.case_id, &other.case_id),
+            origin: reused(&mut self.origin, &other.origin),
+            ..*other
+        };
+    }
+}
+
 row! {
     #[derive(Default)]
     pub struct LiftRow in "lift" {

@@ -7,7 +7,8 @@ use crate::cli::audit::split_name;
 use crate::cli::{Context, Reply, Status};
 use crate::disk::write_output;
 use crate::lift::{
-    Asker, ClusterBy, GroupBy, ImportSettings, Input, LiftJob, LiftSummary, Method, Settings, update_store,
+    ArmFolders, Asker, ClusterBy, GroupBy, ImportSettings, Input, LiftJob, LiftSummary, Method, Settings,
+    update_store,
 };
 use crate::model::{Error, Observer, Result};
 use crate::report::lift::{forest_svg_file, lift_text, rows_to_show};
@@ -25,7 +26,8 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// benchmarks.json, BENCHMARK.md, SkillEvaluator results, Harbor jobs, `eval run` output, a CSV,
+    /// benchmarks.json, BENCHMARK.md, SkillEvaluator results, Harbor jobs, skill-creator's results,
+    /// `eval run` output, a CSV,
     /// JSON Lines or Parquet table, or a folder to search [default: the scores in the store]
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
@@ -56,6 +58,15 @@ pub struct Args {
     /// The full score in a table: 1, 100 or another. Needed when no score is above 1
     #[arg(long, value_name = "FULL", value_parser = parse_scale)]
     scale: Option<f64>,
+    /// The skill's name, for Harbor jobs or skill-creator results that give none
+    #[arg(long, value_name = "NAME", requires = "inputs", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    skill: Option<String>,
+    /// Harbor trials or tasks under a folder of this name ran without the skill. `*` is a wildcard
+    #[arg(long, value_name = "NAME", requires = "inputs")]
+    baseline_folder: Vec<String>,
+    /// The same, for those that ran with the skill
+    #[arg(long, value_name = "NAME", requires = "inputs")]
+    skill_folder: Vec<String>,
     /// Delete all that these same files put in the store before
     #[arg(long, requires = "inputs")]
     replace: bool,
@@ -142,7 +153,13 @@ pub fn run(args: &Args, context: &Context) -> Result<Reply> {
     if let Some(absent) = inputs.iter().find(|input| !input.path.exists()) {
         return Err(Error::usage(format!("{}: no such file or folder", absent.path.display())));
     }
-    let import = ImportSettings { scale: args.scale, replace: args.replace, allow_empty: false };
+    let import = ImportSettings {
+        scale: args.scale,
+        skill: args.skill.clone(),
+        arms: ArmFolders::new(&args.baseline_folder, &args.skill_folder)?,
+        replace: args.replace,
+        allow_empty: false,
+    };
     let asker = Asker::Analyst { has_chosen: !args.by.is_empty() || args.flags() != LiftConfig::default() };
     let job = LiftJob { inputs: &inputs, import, groupings: &groupings, asker };
     let summary = update_store(&context.write_store()?, &job, context.console)?;

@@ -1,10 +1,9 @@
 //! One value of a file of results, read as people and spreadsheets write it.
 
 use jiff::Timestamp;
-use jiff::civil::{Date, DateTime};
-use jiff::tz::TimeZone;
 use serde_json::Value;
 
+use super::dates::{Orders, Readings};
 use crate::lift::rounded;
 use crate::text::{Redacted, redact_paths_and_logins, shorten};
 
@@ -122,6 +121,7 @@ impl Cell<'_> {
         let pass_or_fail = |passed: bool| Ok(Some(Written::Points(if passed { 100.0 } else { 0.0 })));
         match self {
             Self::Flag(passed) => pass_or_fail(passed),
+            Self::Text(text) if let Some(number) = plain_number(text) => Ok(Some(Written::Bare(number))),
             Self::Text(text) => match trimmed(text) {
                 text if is_any_of(text, &["pass", "true", "yes"]) => pass_or_fail(true),
                 text if is_any_of(text, &["fail", "false", "no"]) => pass_or_fail(false),
@@ -152,7 +152,9 @@ impl Cell<'_> {
     pub fn number(self, groups_thousands: impl Fn(char) -> bool) -> Result<Option<f64>, String> {
         let number = match self {
             _ if self.is_missing() => return Ok(None),
-            Self::Whole(number) => Some(number as f64),
+            Self::Whole(number) => {
+                Some(i64::try_from(number).map_or_else(|_| wide_to_float(number), |it| it as f64))
+            }
             Self::Number(number) => Some(number).filter(|number| number.is_finite()),
             Self::Text(text) => parse_number(trimmed(text), groups_thousands),
             _ => None,
@@ -160,18 +162,27 @@ impl Cell<'_> {
         number.map(Some).ok_or_else(|| self.is_not("a number"))
     }
 
-    /// A time without a zone is UTC. `None` for a form whose day and month could be swapped.
-    pub fn time(self) -> Option<Timestamp> {
-        let text = match self {
-            Self::Time(time) => return Some(time),
-            Self::Text(text) => trimmed(text),
-            _ => return None,
-        };
-        let dated =
-            |format| Date::strptime(format, text).ok().filter(|date| date.year() > 1900).map(DateTime::from);
-        let civil = || text.parse().ok().or_else(|| ["%Y/%m/%d", "%d.%m.%Y"].into_iter().find_map(dated));
-        text.parse().ok().or_else(|| TimeZone::UTC.to_timestamp(civil()?).ok())
+    pub fn dates(self) -> Readings {
+        match self {
+            Self::Time(time) => Readings::certain(Some(time)),
+            Self::Text(text) if text.len() <= LONGEST_LABEL => Readings::of(trimmed(text)),
+            Self::Whole(number) => Readings::of_number(number as f64),
+            Self::Number(number) => Readings::of_number(number),
+            _ => Readings::default(),
+        }
     }
+
+    /// `None` for a form whose day and month could be swapped.
+    pub fn time(self) -> Option<Timestamp> {
+        self.dates().time(Orders::default())
+    }
+}
+
+/// Apart, so that the slow conversion is not made for every small number too.
+#[cold]
+#[inline(never)]
+fn wide_to_float(number: i128) -> f64 {
+    number as f64
 }
 
 /// The name in a JSON value, if it holds one.
@@ -200,6 +211,10 @@ pub fn certain_decimal_mark(text: &str) -> Option<char> {
     let text = trimmed(text).trim_end_matches(['%', ' ']);
     let mark = text.chars().rfind(|c| matches!(c, '.' | ','))?;
     (parse_number(text, |_| true)?.fract() != 0.0).then_some(mark)
+}
+
+fn plain_number(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
 fn parse_number(text: &str, groups_thousands: impl Fn(char) -> bool) -> Option<f64> {

@@ -9,10 +9,11 @@ use serde_json::Value;
 use super::cell::{Cell, agent_name, label_in, publishable};
 use super::find::{Found, RESULT_FILE, folder_name};
 use super::identity::evaluation_id;
-use super::json::Document;
+use super::json::{Document, optional_json};
 use super::reports::Evaluation;
 use super::trial::{
-    Scores, Trial, dimension_scores, is_standard_metric, pair_trials, seconds_taken, tokens_used,
+    Scores, Trial, add_dimension, dimension_scores, is_standard_metric, pair_trials, seconds_taken,
+    tokens_used,
 };
 use crate::lift::places::{Stamp, stamp_at};
 use crate::lift::{OVERALL, rounded};
@@ -24,11 +25,6 @@ pub const TRIALS: &str = "trials";
 
 /// A row of a trial, and whether it speaks for the whole trial and not for one step.
 type Step = (bool, Trial);
-
-/// Null if the file is absent or unreadable: these only add detail.
-fn optional_json(path: &Path) -> Value {
-    Document::read(path).map(|document| document.value).unwrap_or_default()
-}
 
 pub fn read(found: &Found, observer: &dyn Observer) -> Result<Option<Evaluation>> {
     let agent_dir = found.path.canonicalize().at_input(&found.path)?;
@@ -118,9 +114,13 @@ fn read_reward(path: &Path) -> Result<(Value, Scores)> {
         .into_iter()
         .flatten()
         .filter(|(key, _)| is_standard_metric(key) || *key == OVERALL);
-    let metrics = entries("metrics").chain(entries("custom_metrics")).chain(top);
-    let scores = dimension_scores(&metrics.map(|(key, value)| (key.as_str(), value)).collect(), 1.0)
-        .map_err(|(key, cause)| document.fault(&key, &cause))?;
+    let metrics = entries("metrics").chain(top).map(|(key, value)| (key.as_str(), value));
+    let scores = dimension_scores(&metrics.collect(), &reward["details"], 1.0).and_then(|mut scores| {
+        entries("custom_metrics")
+            .try_for_each(|(name, value)| add_dimension(&mut scores, name, value, 1.0))?;
+        Ok(scores)
+    });
+    let scores = scores.map_err(|(key, cause)| document.fault(&key, &cause))?;
     Ok((document.value, scores))
 }
 
@@ -144,10 +144,14 @@ fn join_steps(mut steps: Vec<Step>) -> Trial {
     if let Some(whole) = steps.iter().position(|(is_whole, _)| *is_whole) {
         return steps.swap_remove(whole).1;
     }
-    let mean = |dimension: &String| {
-        let scores: Vec<f64> = steps.iter().filter_map(|(_, step)| *step.scores.get(dimension)?).collect();
+    let mean = |dimension: &String, part: usize| {
+        let scores: Vec<f64> =
+            steps.iter().filter_map(|(_, step)| step.scores.get(dimension)?[part]).collect();
         (!scores.is_empty()).then(|| rounded(scores.iter().sum::<f64>() / scores.len() as f64))
     };
     let dimensions = steps.iter().flat_map(|(_, step)| step.scores.keys());
-    Trial { scores: dimensions.map(|name| (name.clone(), mean(name))).collect(), ..steps[0].1.clone() }
+    Trial {
+        scores: dimensions.map(|name| (name.clone(), [0, 1].map(|part| mean(name, part)))).collect(),
+        ..steps[0].1.clone()
+    }
 }

@@ -11,7 +11,7 @@ use super::cell::publishable;
 use super::json::Document;
 use super::table::{self, Format};
 use super::text_file::head;
-use super::{Input, benchmark_md, evaluator};
+use super::{Input, benchmark_md, creator, evaluator};
 use crate::lift::places::{Stamp, stamp_of};
 use crate::lift::scores_file;
 use crate::model::{AtPath, Error, Observer, Result};
@@ -24,7 +24,7 @@ const SKIPPED_FOLDERS: [&str; 3] = [".git", "node_modules", "_harbor-jobs"];
 const DEEPEST: usize = 64;
 pub const RESULT_FILE: &str = "result.json";
 const FORMS: &str = "benchmarks.json, BENCHMARK.md, SkillEvaluator results, Harbor jobs, `eval run` output, \
-    and CSV, JSON Lines or Parquet with the columns skill, baseline and with_skill (or skill, arm and score)";
+    skill-creator's benchmark.json and grading.json, and CSV, JSON Lines or Parquet with the columns skill, baseline and with_skill (or skill, arm and score)";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Form {
@@ -34,6 +34,8 @@ pub enum Form {
     EvaluatorAgent,
     /// One trial's `result.json`.
     HarborTrial,
+    /// The folder of one of skill-creator's iterations.
+    Iteration,
     /// The `metrics.json` of hermes-agent-self-evolution.
     Evolution,
     Table(Format),
@@ -99,6 +101,7 @@ impl<'a> Search<'a> {
         }
         let mut seen = HashSet::default();
         all.retain(|found| seen.insert(found.canonical.clone()));
+        all.iter_mut().for_each(|found| self.stamp_folder(found));
         Ok(all)
     }
 
@@ -116,7 +119,12 @@ impl<'a> Search<'a> {
             return Err("not a regular file; save the scores to one first").at_input(path);
         }
         let head = head(path)?;
-        match recognise(path, &head, true) {
+        let form = recognise(path, &head, true);
+        if let Some(folder) = iteration_of(path, form) {
+            let origin = folder_name(&folder).unwrap_or_default();
+            return Ok(vec![Found { is_named: true, ..Found::new(Form::Iteration, &folder, origin) }]);
+        }
+        match form {
             Some(form) => Ok(vec![Found { is_named: true, ..Found::new(form, path, own_name()) }]),
             // The summary of a job or a run stands for its folder.
             None if path.ends_with(RESULT_FILE) => {
@@ -141,7 +149,15 @@ impl<'a> Search<'a> {
             entries.iter().map(|entry| entry.file_name().to_string_lossy().into()).collect();
         let has = |name: &str| names.iter().any(|entry| entry == name);
         if evaluator::ARMS.iter().any(|arm| has(arm) && dir.join(arm).join(evaluator::TRIALS).is_dir()) {
-            return vec![self.folder_of_trials(Form::EvaluatorAgent, dir, origin, evaluator::stamp)];
+            return vec![Found::new(Form::EvaluatorAgent, dir, origin.into())];
+        }
+        if !has("SKILL.md") && creator::is_case(dir, &names) {
+            // The rest of a case's folder is whatever the agent left there.
+            let steps_up =
+                depth.min(if dir.parent().is_some_and(|above| above.ends_with("runs")) { 2 } else { 1 });
+            let origin = origin.rsplitn(steps_up + 1, '/').last().unwrap_or(origin);
+            let iteration = dir.ancestors().nth(steps_up).unwrap_or(dir);
+            return vec![Found::new(Form::Iteration, iteration, origin.into())];
         }
         if has("store.json") && has("views.sql") {
             // Another store's scores are wanted only when that store is the input.
@@ -161,6 +177,11 @@ impl<'a> Search<'a> {
             is_candidate.then(|| self.look_into(entry, || origin_of(name)))?
         };
         let mut here: Vec<Found> = entries.iter().zip(&names).filter_map(in_file).collect();
+        for found in here.iter_mut().filter(|found| found.form == Form::Iteration) {
+            if found.path.ends_with(creator::BENCHMARK) {
+                *found = Found::new(Form::Iteration, dir, origin.into());
+            }
+        }
         if here.iter().any(|found| found.form == Form::HarborTrial && found.path.ends_with(RESULT_FILE)) {
             // The rest of a trial's folder is whatever the agent left there.
             here.retain(|found| found.path.ends_with(RESULT_FILE));
@@ -204,11 +225,27 @@ impl<'a> Search<'a> {
         })
     }
 
-    fn folder_of_trials(&self, form: Form, dir: &Path, origin: &str, stamp: fn(&Path) -> Stamp) -> Found {
-        let stamp = self.unchanged.map_or(0, |_| stamp(dir));
-        let is_unchanged = self.unchanged.is_some_and(|known| known.get(&stamp) == Some(&Some(form)));
-        Found { stamp, is_unchanged, ..Found::new(form, dir, origin.into()) }
+    /// A source that is a folder has changed if any of its files of scores has.
+    fn stamp_folder(&self, found: &mut Found) {
+        let Some(known) = self.unchanged else { return };
+        found.stamp = match found.form {
+            Form::EvaluatorAgent => evaluator::stamp(&found.path),
+            Form::Iteration if found.path.is_dir() => creator::stamp(&found.path),
+            _ => return,
+        };
+        found.is_unchanged = known.get(&found.stamp) == Some(&Some(found.form));
     }
+}
+
+/// The iteration that a `benchmark.json` or a run's `grading.json` stands for.
+fn iteration_of(file: &Path, form: Option<Form>) -> Option<PathBuf> {
+    let path = file.canonicalize().ok()?;
+    if path.ends_with(creator::BENCHMARK) && form == Some(Form::Iteration) {
+        return path.parent().map(Into::into);
+    }
+    let arm = path.ancestors().take(3).find(|dir| dir.to_string_lossy().ends_with("skill"))?;
+    let above_case = arm.ancestors().skip(2).find(|dir| !dir.ends_with("runs"))?;
+    path.ends_with(creator::GRADING).then(|| above_case.into())
 }
 
 fn why_unknown(path: &Path, head: &[u8]) -> Error {
@@ -254,6 +291,8 @@ fn recognise_json(path: &Path, head: &str) -> Option<Form> {
     let has = |key: &str| head.contains(&format!("\"{key}\""));
     if has(scores_file::FORMAT) {
         Some(Form::Table(Format::OwnOutput))
+    } else if head.trim_start().starts_with('{') && creator::is_benchmark(path, head) {
+        Some(Form::Iteration)
     } else if let Some(format) = table::json_format(head) {
         Some(Form::Table(format))
     } else if has("skills_without_results")

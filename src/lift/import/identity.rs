@@ -41,6 +41,8 @@ pub enum IdKind {
     Report,
     /// From the first trial of a Harbor job.
     HarborJob,
+    /// From the scores of one of skill-creator's iterations.
+    Iteration,
     /// From the source, which keeps it through edits.
     Given,
 }
@@ -51,6 +53,7 @@ impl IdKind {
             Some(super::table::FORM) => Self::Table,
             Some(super::reports::FORM) => Self::Report,
             Some(super::harbor::FORM) => Self::HarborJob,
+            Some(super::creator::FORM) => Self::Iteration,
             _ => Self::Given,
         }
     }

@@ -75,6 +75,11 @@ impl<'a> Document<'a> {
     }
 }
 
+/// Null if the file is absent or unreadable, for one that only adds detail.
+pub fn optional_json(path: &Path) -> Value {
+    Document::read(path).map(|document| document.value).unwrap_or_default()
+}
+
 /// `text` is valid JSON.
 fn item_lines(text: &str, key: Option<&str>) -> Vec<usize> {
     let item_depth = if key.is_some() { 2 } else { 1 };

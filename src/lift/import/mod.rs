@@ -3,11 +3,12 @@
 mod benchmark_md;
 mod benchmarks_json;
 mod cell;
+mod creator;
+mod dates;
 mod evaluator;
 mod evolution;
 mod find;
 mod harbor;
-mod harbor_errors;
 mod identity;
 mod json;
 mod reports;
@@ -29,12 +30,15 @@ use crate::model::{Error, Observer, Result, ScoreRow, Standing};
 pub use benchmark_md::parse_benchmark_md;
 pub use find::Form;
 use find::{Found, Opened, Search};
+pub use harbor::ArmFolders;
 pub use identity::{IdKind, fingerprint};
 use identity::{RowKey, row_key};
 use reports::Reports;
 use sources::Source;
 
-const BATCH_ROWS: usize = 8192;
+const BATCH_ROWS: usize = 2048;
+/// The skill of results that name none.
+const UNNAMED: &str = "unnamed";
 
 /// A file of results, or a folder to search for them.
 #[derive(Debug, Clone)]
@@ -48,6 +52,9 @@ pub struct Input {
 pub struct ImportSettings {
     /// The full score in tables and Harbor rewards.
     pub scale: Option<f64>,
+    /// The skill of Harbor's or skill-creator's results that name none.
+    pub skill: Option<String>,
+    pub arms: ArmFolders,
     /// Delete what the same files put in the store before.
     pub replace: bool,
     /// Whether an input may hold no scores.
@@ -143,7 +150,7 @@ pub fn import(
     let found = search.find_all(inputs, settings.allow_empty)?;
     let sources = sources::read_all(&found, settings, history, observer)?;
     let imported = Imported { opened: search.without_scores(), ..Imported::default() };
-    let imported = Collector::new(imported, history, sink).collect(&found, sources, observer)?;
+    let imported = Collector::new(imported, history, sink).collect(&found, sources, settings, observer)?;
     if imported.totals.rows == 0 && !inputs.is_empty() && !settings.allow_empty {
         let paths: Vec<_> = inputs.iter().map(|input| input.path.display().to_string()).collect();
         return Err(Error::usage(format!("{}: no scores could be read", paths.join(", "))));
@@ -159,7 +166,9 @@ struct Collector<'a> {
     /// Each row's key, and the number of the source that gave it.
     keys: HashMap<RowKey, u32>,
     evaluations: HashSet<String>,
+    /// Its rows are written over, so that their texts keep their memory.
     batch: Vec<ScoreRow>,
+    filled: usize,
     source: u32,
     sink: Sink<'a>,
 }
@@ -167,11 +176,18 @@ struct Collector<'a> {
 impl<'a> Collector<'a> {
     fn new(imported: Imported, history: &'a History, sink: Sink<'a>) -> Self {
         let (holdings, keys, evaluations, batch) = Default::default();
-        Self { imported, history, holdings, keys, evaluations, batch, source: 0, sink }
+        Self { imported, history, holdings, keys, evaluations, batch, filled: 0, source: 0, sink }
     }
 
-    fn collect(mut self, found: &[Found], sources: Vec<Source>, observer: &dyn Observer) -> Result<Imported> {
+    fn collect(
+        mut self,
+        found: &[Found],
+        sources: Vec<Source>,
+        settings: &ImportSettings,
+        observer: &dyn Observer,
+    ) -> Result<Imported> {
         let (mut reports, mut harbor, mut tables) = (Reports::default(), Vec::new(), Vec::new());
+        let mut iterations = Vec::new();
         for (found, source) in found.iter().zip(sources) {
             let totals = &mut self.imported.totals;
             match source {
@@ -187,6 +203,7 @@ impl<'a> Collector<'a> {
                 Source::OwnReport(rows) => reports.own.extend(rows),
                 Source::CollectedReports(rows) => reports.collected.extend(rows),
                 Source::EvaluatorTrials(rows) => reports.trials.extend(rows),
+                Source::Iteration(rows) => iterations.extend(rows),
                 Source::Harbor(trial) => harbor.push(*trial),
                 Source::Table(table) => tables.push((&found.canonical, table)),
                 Source::Unchanged | Source::Unreadable => {}
@@ -195,7 +212,8 @@ impl<'a> Collector<'a> {
         let mut reports = reports.reconcile(self.history.scores, observer)?;
         self.imported.totals.duplicate_rows = reports.duplicate_rows;
         self.imported.replaced_whole = reports.superseded;
-        for (job, rows) in harbor::pair_jobs(&harbor, observer) {
+        reports.evaluations.extend(iterations);
+        for (job, rows) in harbor::pair_jobs(&harbor, settings.skill.as_deref(), observer) {
             self.hold(&job, rows.first().map(name_of));
             reports.evaluations.push(rows);
         }
@@ -204,12 +222,12 @@ impl<'a> Collector<'a> {
         for evaluation in reports.evaluations {
             self.source += 1;
             let counted = |row| ScoreRow { standing: Some(Standing::Counted), ..row };
-            evaluation.into_iter().try_for_each(|row| self.push(counted(row)))?;
+            evaluation.into_iter().try_for_each(|row| self.push(&counted(row)))?;
         }
         for (path, table) in tables {
             self.source += 1;
             let mut names: HashMap<String, HashSet<String>> = HashMap::default();
-            let mut push = |row: ScoreRow| {
+            let mut push = |row: &ScoreRow| {
                 if !names.get(&row.skill).is_some_and(|ids| ids.contains(&row.evaluation_id)) {
                     names.entry(row.skill.clone()).or_default().insert(row.evaluation_id.clone());
                 }
@@ -238,10 +256,10 @@ impl<'a> Collector<'a> {
         }
     }
 
-    fn push(&mut self, row: ScoreRow) -> Result<()> {
+    fn push(&mut self, row: &ScoreRow) -> Result<()> {
         let totals = &mut self.imported.totals;
         if !self.imported.is_one_plain_table
-            && *self.keys.entry(row_key(&row)).or_insert(self.source) != self.source
+            && *self.keys.entry(row_key(row)).or_insert(self.source) != self.source
         {
             totals.duplicate_rows += 1;
             return Ok(());
@@ -251,14 +269,16 @@ impl<'a> Collector<'a> {
         if !self.evaluations.contains(&row.evaluation_id) {
             self.evaluations.insert(row.evaluation_id.clone());
         }
-        self.batch.push(row);
-        if self.batch.len() < BATCH_ROWS { Ok(()) } else { self.flush() }
+        match self.batch.get_mut(self.filled) {
+            Some(slot) => slot.copy_from(row),
+            None => self.batch.push(row.clone()),
+        }
+        self.filled += 1;
+        if self.filled < BATCH_ROWS { Ok(()) } else { self.flush() }
     }
 
     fn flush(&mut self) -> Result<()> {
-        (self.sink)(&mut self.batch)?;
-        self.batch.clear();
-        Ok(())
+        (self.sink)(&mut self.batch[..std::mem::take(&mut self.filled)])
     }
 }
 

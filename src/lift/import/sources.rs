@@ -6,7 +6,7 @@ use super::find::{Form, Found};
 use super::harbor::HarborTrial;
 use super::reports::Evaluation;
 use super::table::Table;
-use super::{History, ImportSettings, benchmark_md, benchmarks_json, evaluator, evolution, harbor};
+use super::{History, ImportSettings, benchmark_md, benchmarks_json, creator, evaluator, evolution, harbor};
 use crate::model::{Error, Observer, Result};
 
 pub enum Source {
@@ -16,6 +16,7 @@ pub enum Source {
     OwnReport(Vec<Evaluation>),
     CollectedReports(Vec<Evaluation>),
     EvaluatorTrials(Vec<Evaluation>),
+    Iteration(Vec<Evaluation>),
     Harbor(Box<HarborTrial>),
     /// Tables may be huge, so they are read again to be passed on.
     Table(Table),
@@ -28,14 +29,18 @@ impl Source {
             Form::Evolution => Self::OwnReport(vec![evolution::read(found)?]),
             Form::BenchmarksJson => Self::CollectedReports(benchmarks_json::read(found)?),
             Form::EvaluatorAgent => Self::EvaluatorTrials(Vec::from_iter(evaluator::read(found, observer)?)),
-            Form::HarborTrial => Self::Harbor(Box::new(harbor::read(found, settings.scale)?)),
+            Form::Iteration => Self::Iteration(vec![creator::read(found, settings, observer)?]),
+            Form::HarborTrial => Self::Harbor(Box::new(harbor::read(found, settings)?)),
             Form::Table(format) => Self::Table(Table::survey(found, format, settings.scale, observer)?),
         })
     }
 
     pub fn evaluations(&self) -> &[Evaluation] {
         match self {
-            Self::OwnReport(all) | Self::CollectedReports(all) | Self::EvaluatorTrials(all) => all,
+            Self::OwnReport(all)
+            | Self::CollectedReports(all)
+            | Self::EvaluatorTrials(all)
+            | Self::Iteration(all) => all,
             _ => &[],
         }
     }

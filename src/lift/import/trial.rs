@@ -9,17 +9,20 @@ use super::cell::{Cell, publishable};
 use crate::lift::{OVERALL, rounded};
 use crate::model::ScoreRow;
 
+/// Only newer versions of SkillEvaluator have it.
+const TOKEN_METRIC: &str = "token_efficiency";
 /// Each dimension is the mean of its SkillEvaluator metrics.
 const DIMENSIONS: [(&str, &[&str]); 5] = [
     ("correctness", &["accuracy"]),
     ("discoverability", &["skill_execution"]),
     ("effectiveness", &["goal_accuracy", "behavior_check"]),
-    ("efficiency", &["skill_efficiency"]),
+    ("efficiency", &["skill_efficiency", TOKEN_METRIC]),
     ("security", &["security"]),
 ];
 
-/// Points by dimension. `None` where the trial has the metric but no value.
-pub type Scores = BTreeMap<String, Option<f64>>;
+/// The points for each metric of a dimension that applies. All `None` if the dimension has no score.
+pub type Parts = [Option<f64>; 2];
+pub type Scores = BTreeMap<String, Parts>;
 /// The key of a value that is no score, and why.
 pub type BadScore = (String, String);
 
@@ -43,22 +46,49 @@ fn points(key: &str, value: &Value, scale: f64) -> Result<Option<f64>, BadScore>
 }
 
 /// The dimensions that named metrics give. One that is not SkillEvaluator's is a dimension itself.
-pub fn dimension_scores(metrics: &BTreeMap<&str, &Value>, scale: f64) -> Result<Scores, BadScore> {
+/// A metric is left out of its dimension if `details` says that it does not apply, or if there is an
+/// `overall`, which SkillEvaluator gives only when every metric that applies has a score.
+pub fn dimension_scores(
+    metrics: &BTreeMap<&str, &Value>,
+    details: &Value,
+    scale: f64,
+) -> Result<Scores, BadScore> {
+    let has_standard = metrics.keys().any(|name| is_standard_metric(name) && *name != TOKEN_METRIC);
+    let is_whole = metrics.get(OVERALL).is_some_and(|overall| overall.is_number());
     let mut scores = Scores::new();
-    for (dimension, parts) in DIMENSIONS {
-        if parts.iter().any(|part| metrics.contains_key(part)) {
-            let value = |part: &&str| points(part, metrics.get(part).copied().unwrap_or(&Value::Null), scale);
-            let sum = parts.iter().map(value).sum::<Result<Option<f64>, _>>()?;
-            scores.insert(dimension.into(), sum.map(|sum| rounded(sum / parts.len() as f64)));
+    for (dimension, names) in DIMENSIONS {
+        if !has_standard || !names.iter().any(|name| metrics.contains_key(name)) {
+            continue;
         }
+        let (mut parts, mut is_complete) = (Parts::default(), true);
+        for (part, name) in parts.iter_mut().zip(names) {
+            let value = metrics.get(name).copied().unwrap_or(&Value::Null);
+            *part = points(name, value, scale)?;
+            let does_not_apply = [&details[name], value].iter().any(|it| it["status"] == "not_applicable");
+            is_complete &= part.is_some() || does_not_apply || is_whole || *name == TOKEN_METRIC;
+        }
+        scores.insert(dimension.into(), if is_complete { parts } else { Parts::default() });
     }
-    let has_standard = !scores.is_empty();
     for (name, value) in metrics {
-        if !(is_standard_metric(name) || (has_standard && *name == OVERALL)) {
-            scores.insert(publishable(&name.to_lowercase()), points(name, value, scale)?);
+        if !(has_standard && (is_standard_metric(name) || *name == OVERALL)) {
+            add_dimension(&mut scores, name, value, scale)?;
         }
     }
     Ok(scores)
+}
+
+/// Adds a metric that is a dimension by itself.
+pub fn add_dimension(scores: &mut Scores, name: &str, value: &Value, scale: f64) -> Result<(), BadScore> {
+    scores.insert(publishable(&name.to_lowercase()), [points(name, value, scale)?, None]);
+    Ok(())
+}
+
+/// The mean of an arm's metrics. Where the other arm has a score too, only of those that both have.
+fn comparable_mean(own: Parts, other: Parts) -> Option<f64> {
+    let is_alone = other == Parts::default();
+    let shared =
+        || own.into_iter().zip(other).filter_map(|(own, other)| own.filter(|_| is_alone || other.is_some()));
+    shared().next().map(|_| rounded(shared().sum::<f64>() / shared().count() as f64))
 }
 
 /// The tokens in and out that a Harbor result records, over all its steps.
@@ -96,12 +126,15 @@ pub fn pair_trials(labels: &ScoreRow, baseline: &[&Trial], with_skill: &[&Trial]
     for (case, arms) in cases {
         for attempt in 0..arms[0].len().max(arms[1].len()) {
             let [before, after] = arms.each_ref().map(|trials| trials.get(attempt));
+            let parts = |trial: Option<&&Trial>, dimension: &str| {
+                trial.and_then(|it| it.scores.get(dimension).copied()).unwrap_or_default()
+            };
             rows.extend(dimensions.iter().map(|dimension| ScoreRow {
                 dimension: (*dimension).into(),
                 case_id: Some(case.into()),
                 attempt: Some(attempt as i64 + 1),
-                baseline: before.and_then(|trial| *trial.scores.get(*dimension)?),
-                with_skill: after.and_then(|trial| *trial.scores.get(*dimension)?),
+                baseline: comparable_mean(parts(before, dimension), parts(after, dimension)),
+                with_skill: comparable_mean(parts(after, dimension), parts(before, dimension)),
                 baseline_tokens: before.and_then(|trial| trial.tokens),
                 with_skill_tokens: after.and_then(|trial| trial.tokens),
                 baseline_seconds: before.and_then(|trial| trial.seconds),

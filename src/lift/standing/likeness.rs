@@ -28,8 +28,8 @@ pub struct Profile {
 }
 
 impl Profile {
-    pub fn of(sheet: &Sheet) -> Self {
-        let in_order: Vec<u64> = sheet.marks.iter().map(Mark::observation).collect();
+    pub fn of(sheet: &Sheet, with_time: bool) -> Self {
+        let in_order: Vec<u64> = sheet.marks.iter().map(|mark| mark.observation(with_time)).collect();
         let mut sorted: Vec<_> =
             in_order.iter().zip(&sheet.marks).map(|(code, it)| (*code, it.row)).collect();
         sorted.sort_unstable();

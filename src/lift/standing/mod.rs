@@ -41,7 +41,7 @@ pub fn settle(stored: Option<&dyn Scores>, imported: &dyn Scores, arrival: &Arri
     let mut sheets = stored.map_or(Ok(Vec::new()), |stored| read_sheets(stored, &mut standings))?;
     let first_imported = sheets.len();
     sheets.extend(read_sheets(imported, &mut standings)?);
-    let profiles = Vec::from_iter(sheets.iter().map(|_| OnceCell::new()));
+    let profiles = Vec::from_iter(sheets.iter().map(|_| Default::default()));
     let mut by_name: HashMap<_, Vec<usize>> = HashMap::default();
     sheets.iter().enumerate().for_each(|(at, sheet)| by_name.entry(sheet.name()).or_default().push(at));
     let known = Known { sheets: &sheets, first_imported, by_name, profiles: &profiles, arrival };
@@ -52,6 +52,7 @@ pub fn settle(stored: Option<&dyn Scores>, imported: &dyn Scores, arrival: &Arri
     for (place, holdings) in arrival.read.by_place() {
         known.follow_file(place, holdings, &mut rulings);
     }
+    known.end_renamed_jobs(&mut rulings);
     let mut by_skill: HashMap<&str, Vec<usize>> = HashMap::default();
     for (at, sheet) in sheets.iter().enumerate().filter(|(_, sheet)| sheet.kind != IdKind::Given) {
         by_skill.entry(&sheet.skill).or_default().push(at);
@@ -120,13 +121,18 @@ struct Known<'a> {
     sheets: &'a [Sheet],
     first_imported: usize,
     by_name: HashMap<(&'a str, &'a str), Vec<usize>>,
-    profiles: &'a [OnceCell<Profile>],
+    /// Without dates and with them.
+    profiles: &'a [[OnceCell<Profile>; 2]],
     arrival: &'a Arrival<'a>,
 }
 
 impl<'a> Known<'a> {
     fn likeness(&self, old: usize, new: usize) -> Likeness<'a> {
-        let profile = |at: usize| self.profiles[at].get_or_init(|| Profile::of(&self.sheets[at]));
+        // A table that gains its dates, or whose dates could not be read before, is the same table.
+        let with_time = self.sheets[old].has_dates && self.sheets[new].has_dates;
+        let profile = |at: usize| {
+            self.profiles[at][usize::from(with_time)].get_or_init(|| Profile::of(&self.sheets[at], with_time))
+        };
         Likeness::of(profile(old), profile(new))
     }
 
@@ -186,7 +192,8 @@ impl<'a> Known<'a> {
                 rulings.end(old, sheet, SUPERSEDED.filter(|_| !is_only_here));
             } else if rulings.is_over[old] {
                 continue;
-            } else if sheet.kind == IdKind::Report && of_skill.is_some() {
+            } else if sheet.kind == IdKind::Iteration || (sheet.kind == IdKind::Report && of_skill.is_some())
+            {
                 rulings.end(old, sheet, SUPERSEDED);
             } else if let Some(new) = candidates.find(|new| !are_other_trials(sheet, &self.sheets[*new])) {
                 let likeness = self.likeness(old, new);
@@ -233,6 +240,22 @@ impl<'a> Known<'a> {
         rulings.set(likeness.shared, None);
     }
 
+    /// A Harbor job whose skill now goes by another name still ran only once.
+    fn end_renamed_jobs(&self, rulings: &mut Rulings) {
+        let is_job = |sheet: &&Sheet| sheet.kind == IdKind::HarborJob && sheet.has_dates;
+        let (stored, imported) = self.sheets.split_at(self.first_imported);
+        let trials = |sheet: &'a Sheet| {
+            let job = sheet.origin.rsplit('/').next();
+            sheet.marks.iter().map(move |mark| (job, mark.trial(), mark.time))
+        };
+        let now: HashSet<_> = imported.iter().filter(is_job).flat_map(trials).collect();
+        for (old, sheet) in stored.iter().enumerate().filter(|(_, sheet)| is_job(sheet)) {
+            if !rulings.is_over[old] && trials(sheet).all(|trial| now.contains(&trial)) {
+                rulings.end(old, sheet, SUPERSEDED);
+            }
+        }
+    }
+
     /// Holds each of a skill's sheets against the later ones, newest first.
     fn compare_across_files(&self, of_skill: &[usize], rulings: &mut Rulings) {
         let live: Vec<usize> = of_skill.iter().copied().filter(|at| !rulings.is_over[*at]).collect();
@@ -247,7 +270,9 @@ impl<'a> Known<'a> {
                     && (sheet.digest.is_none() || sheet.digest == new.digest)
             };
             let later = || live[position + 1..].iter().copied().filter(is_comparable);
-            if later().any(|new| self.is_later_state(old, new)) {
+            let is_outdone = sheet.kind == IdKind::Iteration
+                && live.iter().any(|new| is_next_iteration(sheet, &self.sheets[*new]));
+            if is_outdone || later().any(|new| self.is_later_state(old, new)) {
                 rulings.end(old, sheet, SUPERSEDED);
             } else if sheet.kind == IdKind::Table {
                 for new in later() {
@@ -290,6 +315,16 @@ impl<'a> Known<'a> {
             likeness.looks_edited() || likeness.keeps_every_old_row()
         }
     }
+}
+
+/// Each of skill-creator's iterations tries a newer version of the skill.
+fn is_next_iteration(old: &Sheet, new: &Sheet) -> bool {
+    let (Some((here, first)), Some((there, second))) = (old.iteration(), new.iteration()) else {
+        return false;
+    };
+    let is_one_workspace =
+        here.is_empty() || there.is_empty() || ends_with(here, there) || ends_with(there, here);
+    new.kind == old.kind && first < second && is_one_workspace && old.may_be_skill_of(new)
 }
 
 fn ends_with(origin: &str, end: &str) -> bool {

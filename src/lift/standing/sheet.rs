@@ -51,9 +51,9 @@ impl Mark {
         self.setup.iter().fold(self.case, |code, label| scramble(code ^ u64::from(*label)).wrapping_add(1))
     }
 
-    /// What was tried, when, and how it went.
-    pub fn observation(&self) -> u64 {
-        scramble(self.trial() ^ u64::from(self.time)) ^ self.figures
+    /// What was tried, how it went, and perhaps when.
+    pub fn observation(&self, with_time: bool) -> u64 {
+        scramble(self.trial() ^ if with_time { self.time.into() } else { 0 }) ^ self.figures
     }
 }
 
@@ -66,6 +66,7 @@ pub struct Sheet {
     /// That of its first row.
     pub origin: String,
     pub is_superseded: bool,
+    pub has_dates: bool,
     /// Whether its rows came with a standing.
     pub is_settled: bool,
     /// In the order of the file. Never empty.
@@ -75,6 +76,12 @@ pub struct Sheet {
 impl Sheet {
     pub fn name(&self) -> (&str, &str) {
         (&self.evaluation_id, &self.skill)
+    }
+
+    /// The folder above an `iteration-N`, as far as `origin` shows it, and that N.
+    pub fn iteration(&self) -> Option<(&str, u32)> {
+        let (workspace, name) = self.origin.rsplit_once('/').unwrap_or(("", &self.origin));
+        Some((workspace, name.strip_prefix("iteration-")?.parse().ok()?))
     }
 
     pub fn may_be_version_of(&self, other: &Self) -> bool {
@@ -138,12 +145,14 @@ fn add_batch(
                 digest: digest.owned(row),
                 origin: origin.owned(row).unwrap_or_default(),
                 is_superseded,
+                has_dates: false,
                 is_settled: standing.text(row).is_some(),
                 marks: Vec::new(),
             });
             sheets.len() - 1
         });
         let setup = [agents[row], models[row], dimensions[row], code_of(attempts[row], 1.0)];
+        sheets[number].has_dates |= !times[row].is_nan();
         sheets[number].marks.push(Mark {
             row: standings.len() as u32,
             origin: origins[row] as u32,

@@ -198,6 +198,18 @@ fn a_store_that_holds_repeats_gives_the_right_answer_and_loses_no_row() {
 }
 
 #[test]
+fn stored_rows_whose_dates_were_not_read_are_known_once_they_are() {
+    let (workspace, rows) = (Workspace::new(), SHAPES[0].rows("a", 20, 8));
+    store_as_released(&workspace, &[("t.csv", &rows)]);
+    let dated = table(&rows).replace("0\n", "0,29 May 2026\n").replacen('\n', ",evaluated_at\n", 1);
+    lift(workspace.write("t.csv", dated), &["t.csv"]);
+    assert_eq!(
+        workspace.query("SELECT count(*), count(evaluated_at) FROM counted_scores"),
+        json!([[20, 20]])
+    );
+}
+
+#[test]
 fn commands_that_only_read_see_through_stored_repeats() {
     let (workspace, all) = (Workspace::new(), SHAPES[0].rows("a", 42, 8));
     workspace.skill("r/a", "Sort.").json(&["scan", "r"]);

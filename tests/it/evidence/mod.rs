@@ -3,6 +3,8 @@
 mod counting;
 mod figures;
 mod gate;
+mod harbor_layouts;
+mod iterations;
 mod nights;
 mod published;
 mod store;

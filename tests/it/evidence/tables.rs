@@ -75,6 +75,56 @@ fn parquet_is_read_in_each_usual_compression() {
     }
 }
 
+fn dates_read(written: &[&str]) -> Vec<Value> {
+    let rows: String =
+        written.iter().enumerate().map(|(case, date)| format!("a;{case:02};10;20;{date}\n")).collect();
+    let workspace = Workspace::new();
+    lift(
+        workspace.write("t.csv", "skill;case_id;baseline;with_skill;evaluated_at\n".to_owned() + &rows),
+        &["t.csv"],
+    );
+    let read = workspace.query(
+        "SELECT strftime(evaluated_at AT TIME ZONE 'UTC', '%Y-%m-%d %H:%M') FROM scores ORDER BY case_id",
+    );
+    read.as_array().unwrap().iter().map(|row| row[0].clone()).collect()
+}
+
+#[test]
+fn a_date_is_read_however_it_is_written_if_it_can_mean_only_one_day() {
+    let days = [
+        "5/29/2026",
+        "29/05/2026",
+        "5/29/26",
+        "29-05-2026",
+        "29.5.26",
+        "29-May-26",
+        "May 29, 2026",
+        "Friday, 29th May 2026",
+        "2026-5-29",
+        "2026年5月29日",
+        "20260529",
+        "46171",
+    ];
+    assert_eq!(dates_read(&days), vec![json!("2026-05-29 00:00"); days.len()]);
+    let times = [
+        "5/29/2026 6:00:00 PM",
+        "29.05.2026 18:00",
+        "2026/05/29 20:00 +02:00",
+        "2026-05-29 18:00:00 UTC",
+        "46171,75",
+    ];
+    assert_eq!(dates_read(&times), vec![json!("2026-05-29 18:00"); times.len()]);
+    assert_eq!(dates_read(&["04/05/2026", "31/02/2026", "May 2026", "7", "soon"]), vec![json!(null); 5]);
+}
+
+#[test]
+fn one_date_in_a_column_settles_the_order_of_the_rest() {
+    assert_eq!(dates_read(&["26/05/29"])[0], json!(null));
+    assert_eq!(dates_read(&["04/05/2026", "29/05/2026"])[0], "2026-05-04 00:00");
+    assert_eq!(dates_read(&["04/05/2026", "05/29/2026"])[0], "2026-04-05 00:00");
+    assert_eq!(dates_read(&["04/05/2026", "05/29/2026", "29/05/2026"])[0], json!(null));
+}
+
 #[test]
 fn the_scale_is_never_guessed() {
     let fractions = "skill,baseline,with_skill\na,0.25,0.57\nb,0,1\n";

@@ -74,6 +74,36 @@ fn trials_stand_for_the_report_that_was_made_from_them() {
 }
 
 #[test]
+fn a_metric_that_does_not_apply_is_left_out_and_one_that_failed_is_not() {
+    let workspace = Workspace::new();
+    let whole = json!({"goal_accuracy": 0.2, "behavior_check": 0.6, "skill_efficiency": null, "token_efficiency": 0.5,
+                       "details": {"skill_efficiency": {"status": "not_applicable"}}});
+    let marked = json!({"goal_accuracy": 0.9, "behavior_check": null, "skill_efficiency": 1.0, "token_efficiency": 0.4,
+                        "details": {"behavior_check": {"status": "not_applicable"}}});
+    for (case, before, after) in [
+        ("both", marked.clone(), marked.clone()),
+        ("failed", whole.clone(), json!({"goal_accuracy": 0.9, "behavior_check": null})),
+        ("one", whole, marked),
+        (
+            "summed",
+            json!({"goal_accuracy": 0.1, "overall": 0.1}),
+            json!({"goal_accuracy": 0.8, "overall": 0.8}),
+        ),
+    ] {
+        reward(&workspace, "without", &format!("{case}__x"), before);
+        reward(&workspace, "with", &format!("{case}__y"), after);
+    }
+    lift(&workspace, &["r"]);
+    let scores = |dimension| {
+        workspace.query(&format!(
+            "SELECT baseline, with_skill FROM scores WHERE dimension = '{dimension}' ORDER BY case_id"
+        ))
+    };
+    assert_eq!(scores("effectiveness"), json!([[90.0, 90.0], [40.0, null], [20.0, 90.0], [10.0, 80.0]]));
+    assert_eq!(scores("efficiency"), json!([[70.0, 70.0], [50.0, null], [50.0, 40.0], [null, null]]));
+}
+
+#[test]
 fn a_damaged_reward_is_named_and_counts_as_missing() {
     let workspace = evaluator_tree();
     workspace

@@ -114,7 +114,7 @@ impl Rows for Delimited {
                 let (path, number) = (self.path.display(), number + 1);
                 return Err(Error::usage(format!("{path}:{number}: a quote is opened and never closed")));
             } else if let Some(line) = self.line(&row, &names) {
-                visit(number, line)?;
+                visit(number, &line)?;
             }
         }
         Ok(())

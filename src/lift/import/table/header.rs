@@ -54,6 +54,10 @@ impl<'a> Record<'a> {
     pub fn get(&self, field: Field) -> Cell<'a> {
         self.0[field as usize]
     }
+
+    pub fn set(&mut self, field: Field, cell: Cell<'a>) {
+        self.0[field as usize] = cell;
+    }
 }
 
 impl<'a> FromIterator<(Option<Field>, Cell<'a>)> for Record<'a> {

@@ -75,7 +75,7 @@ impl JsonRows {
             let line = line.trim_start_matches('\u{FEFF}').trim();
             if !line.is_empty() {
                 let cells = parser.fields(line).map(|fields| self.record(fields.into_iter()));
-                visit(number, cells.map_or_else(Line::Bad, Line::Cells))?;
+                visit(number, &cells.map_or_else(Line::Bad, Line::Cells))?;
             }
         }
         Ok(())
@@ -93,7 +93,7 @@ impl JsonRows {
             let cells = item
                 .as_object()
                 .map(|row| self.record(row.iter().map(|(key, it)| (key.as_str(), it.into()))));
-            visit(number, cells.map_or_else(|| Line::Bad("not a JSON object".into()), Line::Cells))?;
+            visit(number, &cells.map_or_else(|| Line::Bad("not a JSON object".into()), Line::Cells))?;
         }
         Ok(())
     }

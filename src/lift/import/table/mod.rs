@@ -9,10 +9,12 @@ mod parquet_rows;
 mod record;
 mod scale;
 
+use std::mem::swap;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
+use super::dates::Orders;
 use super::find::Found;
 use super::identity::Content;
 use crate::model::{AtPath, Error, Observer, Result, ScoreRow};
@@ -50,7 +52,7 @@ enum Line<'a> {
     Bad(String),
 }
 
-type Visit<'a> = &'a mut dyn FnMut(usize, Line) -> Result<()>;
+type Visit<'a> = &'a mut dyn FnMut(usize, &Line) -> Result<()>;
 
 /// A file of rows that can be read more than once.
 trait Rows {
@@ -120,22 +122,23 @@ struct Survey {
     range: Range,
     skills: HashMap<String, (Content, Range)>,
     first_unread_date: Option<usize>,
+    date_orders: Orders,
     /// The first row that holds no scores, and how many do not.
     passed_over: Option<(usize, usize)>,
 }
 
 impl Survey {
-    fn add(&mut self, number: usize, Parsed { row, bare, has_unread_date, .. }: Parsed) {
-        self.range.add(bare);
-        if !self.skills.contains_key(&row.skill) {
-            self.skills.insert(row.skill.clone(), Default::default());
+    fn add(&mut self, number: usize, Parsed { row, bare, has_unread_date, dates, .. }: &Parsed) {
+        self.range.add(*bare);
+        let (content, range) = match self.skills.get_mut(&row.skill) {
+            Some(known) => known,
+            None => self.skills.entry(row.skill.clone()).or_default(),
+        };
+        range.add(*bare);
+        if row.evaluation_id.is_empty() {
+            content.add(row, row.model.as_deref(), row.evaluated_at);
         }
-        if let Some((content, range)) = self.skills.get_mut(&row.skill) {
-            range.add(bare);
-            if row.evaluation_id.is_empty() {
-                content.add(&row, row.model.as_deref(), row.evaluated_at);
-            }
-        }
+        self.date_orders = self.date_orders.and(dates.orders());
         self.first_unread_date = self.first_unread_date.or(has_unread_date.then_some(number));
     }
 }
@@ -159,14 +162,12 @@ impl Table {
         let (origin, evaluation_ids) = (found.origin.clone(), HashMap::default());
         let mut table = Self { path: path.clone(), origin, rows, reader, evaluation_ids };
 
-        let mut survey = Survey::default();
-        table.each(&mut |number, parsed| {
-            match parsed {
-                Some(parsed) => survey.add(number, parsed),
-                None => survey.passed_over.get_or_insert((number, 0)).1 += 1,
-            }
-            Ok(())
-        })?;
+        let mut survey = table.look_over()?;
+        // One `29/05/2026` tells how to read every `04/05/2026` in its column.
+        if survey.first_unread_date.is_some() && survey.date_orders != Orders::default() {
+            table.reader.date_orders = survey.date_orders;
+            survey = table.look_over()?;
+        }
         if scale.is_none() {
             table.check_scale(&survey, observer)?;
         }
@@ -175,6 +176,18 @@ impl Table {
             table.evaluation_ids.insert(skill.clone(), content.evaluation_id(FORM, &skill));
         }
         Ok(table)
+    }
+
+    fn look_over(&self) -> Result<Survey> {
+        let mut survey = Survey::default();
+        self.each(&mut |number, parsed| {
+            match parsed {
+                Some(parsed) => survey.add(number, parsed),
+                None => survey.passed_over.get_or_insert((number, 0)).1 += 1,
+            }
+            Ok(())
+        })?;
+        Ok(survey)
     }
 
     /// Whether the rows carry their identity, whichever file they are in.
@@ -186,34 +199,50 @@ impl Table {
         self.evaluation_ids.keys().map(String::as_str)
     }
 
-    pub fn emit(&self, push: &mut dyn FnMut(ScoreRow) -> Result<()>) -> Result<()> {
-        let mut waiting = Waiting::default();
+    pub fn emit(&self, push: &mut dyn FnMut(&ScoreRow) -> Result<()>) -> Result<()> {
+        let (mut waiting, mut skill) = (Waiting::default(), String::new());
+        let (mut id, mut origin) = (String::new(), Some(self.origin.clone()));
         self.each(&mut |number, parsed| {
-            let Some(Parsed { mut row, arm, .. }) = parsed else { return Ok(()) };
-            if row.evaluation_id.is_empty() {
-                let id = self.evaluation_ids.get(&row.skill).ok_or("it changed while being read");
-                row.evaluation_id.clone_from(id.at_input(&self.path)?);
+            let Some(Parsed { row: read, arm, .. }) = parsed else { return Ok(()) };
+            // What the table gives a row is lent to it, since the next row is read over this one.
+            let (lacks_id, lacks_origin) = (read.evaluation_id.is_empty(), read.origin.is_none());
+            if lacks_id && skill != read.skill {
+                let of_skill = self.evaluation_ids.get(&read.skill).ok_or("it changed while being read");
+                id.clone_from(of_skill.at_input(&self.path)?);
+                skill.clone_from(&read.skill);
             }
-            row.origin.get_or_insert_with(|| self.origin.clone());
-            match arm {
-                Some(arm) => waiting.join(number, arm, row).map_or(Ok(()), &mut *push),
-                None => push(row),
-            }
+            let mut trade = |read: &mut ScoreRow| {
+                if lacks_id {
+                    swap(&mut read.evaluation_id, &mut id);
+                }
+                if lacks_origin {
+                    swap(&mut read.origin, &mut origin);
+                }
+            };
+            trade(read);
+            let pushed = match arm {
+                Some(arm) => waiting.join(number, *arm, read.clone()).map_or(Ok(()), |row| push(&row)),
+                None => push(read),
+            };
+            trade(read);
+            pushed
         })?;
-        waiting.left_over().try_for_each(push)
+        waiting.left_over().try_for_each(|row| push(&row))
     }
 
     /// Visits `None` for a note or a row of totals.
-    fn each(&self, visit: &mut dyn FnMut(usize, Option<Parsed>) -> Result<()>) -> Result<()> {
-        let mut faults = Faults::default();
+    fn each(&self, visit: &mut dyn FnMut(usize, Option<&mut Parsed>) -> Result<()>) -> Result<()> {
+        let (mut faults, mut parsed) = (Faults::default(), Parsed::default());
         self.rows.each(&mut |number, line| {
-            let parsed = match line {
-                Line::Cells(record) if !is_summary(&record) => self.reader.read(&record).map(Some),
-                Line::Bad(cause) => Err(cause),
-                _ => Ok(None),
+            let is_read = match line {
+                Line::Cells(record) if !is_summary(record) => {
+                    self.reader.read(record, &mut parsed).map(|()| true)
+                }
+                Line::Bad(cause) => Err(cause.clone()),
+                _ => Ok(false),
             };
-            match parsed {
-                Ok(parsed) => visit(number, parsed),
+            match is_read {
+                Ok(is_read) => visit(number, is_read.then_some(&mut parsed)),
                 Err(cause) => faults.add(format!("{}: {cause}", self.place(number))),
             }
         })?;

@@ -8,11 +8,13 @@ use arrow_array::{Array, downcast_integer_array, downcast_temporal_array};
 use arrow_schema::{DataType, TimeUnit};
 use jiff::Timestamp;
 
-use super::header::Header;
+use super::header::{Header, Record};
 use super::{Line, Rows, Visit};
 use crate::lift::import::cell::Cell;
 use crate::lift::parquet_file::ParquetFile;
 use crate::model::Result;
+
+const ROWS_AT_ONCE: usize = 512;
 
 pub struct ParquetRows {
     file: ParquetFile,
@@ -43,12 +45,24 @@ impl Rows for ParquetRows {
         let mut number = 0;
         for group in 0..self.file.row_group_sizes().len() {
             self.file.read_row_group(group, &names, &mut |batch| {
-                let columns: Vec<Vec<Cell>> = batch.columns().iter().map(|column| cells(column)).collect();
-                (0..batch.num_rows()).try_for_each(|row| {
-                    number += 1;
-                    let cells = columns.iter().map(|column| column[row]);
-                    visit(number, Line::Cells(fields.iter().copied().zip(cells).collect()))
-                })
+                // A few rows at a time, so that their cells stay in the processor's cache.
+                for first in (0..batch.num_rows()).step_by(ROWS_AT_ONCE) {
+                    let rows = batch.slice(first, ROWS_AT_ONCE.min(batch.num_rows() - first));
+                    let columns: Vec<Vec<Cell>> = rows.columns().iter().map(|column| cells(column)).collect();
+                    let mut line = Line::Cells(Record::default());
+                    for row in 0..rows.num_rows() {
+                        if let Line::Cells(record) = &mut line {
+                            fields
+                                .iter()
+                                .flatten()
+                                .zip(&columns)
+                                .for_each(|(field, cells)| record.set(*field, cells[row]));
+                        }
+                        number += 1;
+                        visit(number, &line)?;
+                    }
+                }
+                Ok(())
             })?;
         }
         Ok(())

@@ -2,7 +2,8 @@
 
 use super::header::{Field, Header, Record, squeezed};
 use crate::lift::OVERALL;
-use crate::lift::import::cell::{Cell, Written, agent_name};
+use crate::lift::import::cell::{Cell, Written, agent_name, trimmed};
+use crate::lift::import::dates::{Orders, Readings};
 use crate::model::{Granularity, ScoreRow, Standing};
 
 const BASELINE_ARMS: [&str; 10] =
@@ -11,6 +12,18 @@ const SKILL_ARMS: [&str; 10] =
     ["withskill", "with", "skill", "treatment", "candidate", "evolved", "on", "true", "yes", "1"];
 /// Other sources spell these in more than one way. Any other agent's name is kept as typed.
 const KNOWN_AGENTS: [&str; 3] = ["claude-code", "codex", "hermes"];
+const LABELS: [Field; 10] = [
+    Field::Skill,
+    Field::EvaluationId,
+    Field::SkillId,
+    Field::SkillDigest,
+    Field::Component,
+    Field::Agent,
+    Field::Model,
+    Field::Dimension,
+    Field::CaseId,
+    Field::Origin,
+];
 const SUMMARY_ROWS: [&str; 5] = ["total", "totals", "grand total", "average", "mean"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,6 +32,7 @@ pub enum Arm {
     WithSkill,
 }
 
+#[derive(Default)]
 pub struct Parsed {
     pub row: ScoreRow,
     /// In the long form, the one arm that the row holds.
@@ -26,6 +40,22 @@ pub struct Parsed {
     /// Each arm's score, if it was a number whose scale the cell does not show.
     pub bare: [Option<f64>; 2],
     pub has_unread_date: bool,
+    pub dates: Readings,
+    /// The text that each column had in the row before. Most labels repeat, and are then not read again.
+    last_texts: [Option<String>; Field::ALL.len()],
+}
+
+impl Parsed {
+    /// Whether the cell differs from the one above it.
+    fn is_new(&mut self, field: Field, cell: Cell) -> bool {
+        match (&mut self.last_texts[field as usize], cell) {
+            (Some(last), Cell::Text(text)) if last == text => return false,
+            (Some(last), Cell::Text(text)) => text.clone_into(last),
+            (last, Cell::Text(text)) => *last = Some(text.into()),
+            (last, _) => *last = None,
+        }
+        true
+    }
 }
 
 pub struct RecordReader {
@@ -33,6 +63,7 @@ pub struct RecordReader {
     is_exported: bool,
     scale: f64,
     decimal_mark: Option<char>,
+    pub date_orders: Orders,
 }
 
 /// Whether this is a spreadsheet's closing row of totals.
@@ -51,12 +82,57 @@ pub fn is_summary(record: &Record) -> bool {
 
 impl RecordReader {
     pub fn new(header: &Header, scale: f64, decimal_mark: Option<char>) -> Self {
-        Self { is_long: header.is_long(), is_exported: header.is_exported(), scale, decimal_mark }
+        Self {
+            is_long: header.is_long(),
+            is_exported: header.is_exported(),
+            scale,
+            decimal_mark,
+            date_orders: Orders::default(),
+        }
     }
 
-    pub fn read(&self, record: &Record) -> Result<Parsed, String> {
-        let label = |field| in_column(field, record.get(field).label());
-        let optional = |field| if record.get(field).is_missing() { Ok(None) } else { label(field) };
+    /// Reads over the row before, which `parsed` holds.
+    pub fn read(&self, record: &Record, parsed: &mut Parsed) -> Result<(), String> {
+        let read = self.read_labels(record, parsed).and_then(|()| self.read_figures(record, parsed));
+        read.inspect_err(|_| *parsed = Parsed::default())
+    }
+
+    fn read_labels(&self, record: &Record, parsed: &mut Parsed) -> Result<(), String> {
+        for field in LABELS {
+            let cell = record.get(field);
+            if !parsed.is_new(field, cell) {
+                continue;
+            }
+            let is_absent = field != Field::Skill && cell.is_missing();
+            let label = if is_absent { None } else { in_column(field, cell.label())? };
+            let row = &mut parsed.row;
+            match field {
+                Field::Skill => row.skill = label.ok_or("`skill` is empty")?,
+                Field::EvaluationId => row.evaluation_id = label.unwrap_or_default(),
+                Field::SkillId => row.skill_id = label,
+                Field::SkillDigest => row.skill_digest = label,
+                Field::Component => row.component = label,
+                Field::Agent => row.agent = label.map(known_spelling),
+                Field::Model => row.model = label,
+                Field::Dimension => row.dimension = label.map_or_else(|| OVERALL.into(), lower_case),
+                Field::CaseId => row.case_id = label,
+                _ => row.origin = label,
+            }
+        }
+        let date = record.get(Field::EvaluatedAt);
+        if parsed.is_new(Field::EvaluatedAt, date) {
+            parsed.dates = date.dates();
+            parsed.row.evaluated_at = parsed.dates.time(self.date_orders);
+            parsed.has_unread_date = parsed.row.evaluated_at.is_none() && !date.is_missing();
+        }
+        Ok(())
+    }
+
+    fn read_figures(&self, record: &Record, parsed: &mut Parsed) -> Result<(), String> {
+        let word = |field| match record.get(field) {
+            Cell::Text(text) if !Cell::Text(text).is_missing() => Some(trimmed(text)),
+            _ => None,
+        };
         let arm = self.is_long.then(|| read_arm(record.get(Field::Arm))).transpose()?;
         // In the long form a row's one score, token count and time belong to its arm.
         let fields_of = |wide: [Field; 2], long| match arm {
@@ -74,44 +150,28 @@ impl RecordReader {
             fields_of([Field::BaselineSeconds, Field::WithSkillSeconds], Field::Seconds)
                 .map(|field| self.amount(record, field, false));
 
-        let (case_id, n_cases) = (optional(Field::CaseId)?, self.count(record, Some(Field::NCases))?);
-        let granularity = match optional(Field::Granularity)? {
+        let row = &mut parsed.row;
+        row.n_cases = self.count(record, Some(Field::NCases))?;
+        row.granularity = match word(Field::Granularity) {
             Some(given) => {
                 in_column(Field::Granularity, given.parse().map_err(|_| "give trial or aggregate".into()))?
             }
-            None if case_id.is_none() && n_cases.is_some_and(|cases| cases > 1) => Granularity::Aggregate,
+            None if row.case_id.is_none() && row.n_cases.is_some_and(|cases| cases > 1) => {
+                Granularity::Aggregate
+            }
             None => Granularity::Trial,
         };
-        let date = record.get(Field::EvaluatedAt);
-        let row = ScoreRow {
-            evaluation_id: optional(Field::EvaluationId)?.unwrap_or_default(),
-            granularity,
-            skill: label(Field::Skill)?.ok_or("`skill` is empty")?,
-            skill_id: optional(Field::SkillId)?,
-            skill_digest: optional(Field::SkillDigest)?,
-            component: optional(Field::Component)?,
-            agent: optional(Field::Agent)?.map(known_spelling),
-            model: optional(Field::Model)?,
-            dimension: optional(Field::Dimension)?.map_or(OVERALL.into(), |name| name.to_lowercase()),
-            case_id,
-            attempt: self.count(record, Some(Field::Attempt))?,
-            n_cases,
-            baseline,
-            with_skill,
-            baseline_tokens: baseline_tokens?,
-            with_skill_tokens: with_skill_tokens?,
-            baseline_seconds: baseline_seconds?,
-            with_skill_seconds: with_skill_seconds?,
-            evaluated_at: date.time(),
-            origin: optional(Field::Origin)?,
-            standing: if self.is_exported {
-                optional(Field::Standing)?.and_then(|word| word.parse().ok())
-            } else {
-                Some(Standing::Counted)
-            },
+        row.attempt = self.count(record, Some(Field::Attempt))?;
+        (row.baseline, row.with_skill) = (baseline, with_skill);
+        (row.baseline_tokens, row.with_skill_tokens) = (baseline_tokens?, with_skill_tokens?);
+        (row.baseline_seconds, row.with_skill_seconds) = (baseline_seconds?, with_skill_seconds?);
+        row.standing = if self.is_exported {
+            word(Field::Standing).and_then(|word| word.parse().ok())
+        } else {
+            Some(Standing::Counted)
         };
-        let has_unread_date = row.evaluated_at.is_none() && !date.is_missing();
-        Ok(Parsed { row, arm, bare: [bare_before, bare_after], has_unread_date })
+        (parsed.arm, parsed.bare) = (arm, [bare_before, bare_after]);
+        Ok(())
     }
 
     /// The points, and the number as written if it was bare.
@@ -123,6 +183,11 @@ impl RecordReader {
     }
 
     fn count(&self, record: &Record, field: Option<Field>) -> Result<Option<i64>, String> {
+        if let Some(Cell::Whole(count)) = field.map(|field| record.get(field))
+            && let Ok(count @ 0..) = i64::try_from(count)
+        {
+            return Ok(Some(count));
+        }
         Ok(self.amount(record, field, true)?.map(|amount| amount.round() as i64))
     }
 
@@ -138,6 +203,10 @@ impl RecordReader {
 
 fn in_column<T>(field: Field, read: Result<T, String>) -> Result<T, String> {
     read.map_err(|cause| format!("`{field}`: {cause}"))
+}
+
+fn lower_case(name: String) -> String {
+    if name.bytes().all(|byte| byte.is_ascii_lowercase()) { name } else { name.to_lowercase() }
 }
 
 fn known_spelling(agent: String) -> String {
