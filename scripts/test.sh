@@ -7,6 +7,7 @@ cd "$(dirname "$0")/.."
 install_build_tools
 if command -v apt-get >/dev/null; then
     apt_install bubblewrap
+    command -v curl >/dev/null || apt_install curl
     command -v chromium >/dev/null || command -v google-chrome >/dev/null || apt_install chromium
 fi
 "$cache/venv/bin/pip" install --quiet --disable-pip-version-check -r scripts/requirements-dev.txt

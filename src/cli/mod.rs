@@ -92,6 +92,9 @@ impl Command {
 }
 
 pub fn run(args: Vec<OsString>) -> ExitCode {
+    if let Some(code) = trials::run_as_bridge(&args) {
+        return code;
+    }
     let cli = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
         Err(error) => return refuse(&error, &args),

@@ -7,6 +7,7 @@ pub mod grade;
 mod journal;
 mod model;
 mod paired;
+pub mod relay;
 pub mod sandbox;
 mod subject;
 mod transcript;

@@ -67,6 +67,9 @@ impl Transport {
                 outgoing = outgoing.header(name, value);
             }
         }
+        for (name, value) in &request.headers {
+            outgoing = outgoing.header(name, value);
+        }
         let unsendable = |cause| Failure::Refused(format!("the request cannot be sent: {cause}"));
         match &request.json {
             Some(json) => {

@@ -2,12 +2,15 @@
 
 use std::num::NonZeroUsize;
 use std::path::Path;
+use std::time::Duration;
 
 use super::endpoint_args::{Endpoint, HOW_TO_SET};
+use super::relay_args;
 use crate::cli::Context;
 use crate::cli::environment::{find_program, variable};
 use crate::eval::Budget;
 use crate::eval::agent::{Agent, BUILTIN_NAME, Builtin, OutputForm, Outside, PRESETS, Preset, Template};
+use crate::eval::relay::Relay;
 use crate::eval::sandbox::{Isolation, Sandbox, installation_of};
 use crate::model::{AtPath, Error, Observer, Result};
 
@@ -15,8 +18,6 @@ const DEFAULT_MAX_STEPS: usize = 20;
 const DEFAULT_SKILLS_DIR: &str = ".agents/skills";
 /// The name of an agent that is given only by its command.
 const UNNAMED: &str = "command";
-const NETWORK_VARIABLES: [&str; 6] =
-    ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"];
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Agent")]
@@ -36,6 +37,13 @@ pub struct AgentArgs {
     max_steps: Option<NonZeroUsize>,
 }
 
+/// What the flags give any agent.
+pub struct Allowed {
+    pub env: Vec<(String, String)>,
+    pub network: bool,
+    pub time: Duration,
+}
+
 /// An agent, and what it needs inside the sandbox.
 pub struct Hired {
     pub agent: Agent,
@@ -50,13 +58,14 @@ impl AgentArgs {
         context: &Context,
         (endpoint, model): (Option<&Endpoint>, Option<&str>),
         sandbox: &mut Sandbox,
+        allowed: Allowed,
         budget: &Budget,
     ) -> Result<Hired> {
         let config = &context.config.eval;
         let unnamed = self.agent_command.as_ref().map(|_| UNNAMED);
         let name = self.agent.as_deref().or(unnamed).or(config.agent.as_deref()).unwrap_or(BUILTIN_NAME);
         if !name.replace('-', "").eq_ignore_ascii_case(BUILTIN_NAME) {
-            return self.outside(context, name, model, sandbox, budget);
+            return self.outside(context, name, model, sandbox, allowed, budget);
         }
         if self.agent_command.is_some() {
             return Err(Error::usage("the built-in agent takes no --agent-command"));
@@ -66,7 +75,7 @@ impl AgentArgs {
         })?;
         let max_steps = self.max_steps.map_or(DEFAULT_MAX_STEPS, usize::from);
         let agent = Agent::Builtin(Builtin { model: endpoint.model(model, "--model", budget)?, max_steps });
-        Ok(Hired { agent, env: Vec::new(), network: false })
+        Ok(Hired { agent, env: allowed.env, network: allowed.network })
     }
 
     fn outside(
@@ -75,6 +84,7 @@ impl AgentArgs {
         name: &str,
         model: Option<&str>,
         sandbox: &mut Sandbox,
+        allowed: Allowed,
         budget: &Budget,
     ) -> Result<Hired> {
         let agents = &context.config.eval.agents;
@@ -109,9 +119,27 @@ impl AgentArgs {
         let skills_dir =
             crate::disk::confined_relative(skills_dir.unwrap_or(DEFAULT_SKILLS_DIR).trim_start_matches("~/"))
                 .ok_or_else(|| Error::usage("an agent's `skills_dir` is a path inside its home"))?;
+        let program = admit_program(template.program(), sandbox)?;
+        let mut env = [required_variables(&own.env)?, allowed.env].concat();
+        let network = allowed.network || own.network.unwrap_or(false);
+        let mut relay = None;
+        if let Some(preset) = preset {
+            let (keys, upstreams) = (preset.keys(), relay_args::upstreams(preset, &env)?);
+            if !keys.iter().any(|key| variable(key).is_some()) && own.env.is_empty() {
+                let keys = keys.join(" or ");
+                context
+                    .console
+                    .warn(&format!("{name} starts in a fresh home with no login, and {keys} is not set"));
+            }
+            // Its key stays outside even if it is named.
+            env.retain(|(name, _)| !keys.contains(&name.as_str()));
+            env.splice(..0, relay_args::settings(preset, &upstreams, network));
+            sandbox.check_bridge(network)?;
+            relay = Some(Relay::new(upstreams, network, allowed.time));
+        }
         let agent = Agent::Outside(Outside {
             name: name.into(),
-            program: admit_program(template.program(), sandbox)?,
+            program,
             template,
             output: self
                 .agent_output
@@ -119,22 +147,11 @@ impl AgentArgs {
                 .or(preset.map(|preset| preset.output))
                 .unwrap_or(OutputForm::Text),
             skills_dir,
-            home_variable: preset.map(|preset| preset.home_variable),
+            preset: preset.zip(relay),
             model,
             budget: budget.clone(),
         });
-        let mut env = required_variables(&own.env)?;
-        if let Some(preset) = preset {
-            if !preset.keys.iter().any(|key| variable(key).is_some()) && own.env.is_empty() {
-                let keys = preset.keys.join(" or ");
-                context
-                    .console
-                    .warn(&format!("{name} starts in a fresh home with no login, and {keys} is not set"));
-            }
-            let names = preset.keys.iter().chain(preset.settings).chain(&NETWORK_VARIABLES);
-            env.extend(names.filter_map(|&name| Some((name.to_owned(), variable(name)?))));
-        }
-        Ok(Hired { agent, env, network: own.network.unwrap_or(preset.is_some()) })
+        Ok(Hired { agent, env, network })
     }
 }
 

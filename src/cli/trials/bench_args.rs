@@ -1,17 +1,16 @@
 //! The flags that `eval run` and `evolve` share, resolved into a bench.
 
-use super::agent_args::{AgentArgs, Hired, required_variables};
+use super::agent_args::{AgentArgs, Allowed, Hired, required_variables};
 use super::endpoint_args::{Endpoint, EndpointArgs};
 use super::sandbox_args::SandboxArgs;
 use crate::cli::{Context, audit};
 use crate::eval::agent::Agent;
 use crate::eval::cases::Case;
+use crate::eval::relay::SHORTEST_SECRET;
 use crate::eval::{Bench, Budget};
 use crate::model::{Observer, Result};
 use crate::report::style::counted;
 
-/// A shorter value is a placeholder for a local server, and hiding it would garble ordinary words.
-const SHORTEST_SECRET: usize = 8;
 const SECRET_WORDS: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL"];
 
 #[derive(clap::Args)]
@@ -37,9 +36,11 @@ impl BenchArgs {
     pub fn resolve(&self, context: &Context, endpoint: Option<&Endpoint>, budget: &Budget) -> Result<Bench> {
         let mut sandbox = self.sandbox.resolve(context)?;
         let model = self.endpoint.model.as_deref();
-        let Hired { agent, mut env, network } =
-            self.agent.resolve(context, (endpoint, model), &mut sandbox, budget)?;
-        env.extend(required_variables(&self.sandbox.variables)?);
+        let time_limit = self.endpoint.time_limit(context);
+        let env = required_variables(&self.sandbox.variables)?;
+        let allowed = Allowed { env, network: self.sandbox.allow_network, time: time_limit };
+        let Hired { agent, env, network } =
+            self.agent.resolve(context, (endpoint, model), &mut sandbox, allowed, budget)?;
 
         let judge_model = self.judge_model.as_deref().or(context.config.eval.judge_model.as_deref());
         let judge = endpoint
@@ -47,8 +48,12 @@ impl BenchArgs {
             .map(|endpoint| endpoint.model(judge_model.or(endpoint_model(&agent)), "--judge-model", budget));
         let is_secret = |name: &str| SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word));
         let passed = env.iter().filter(|(name, _)| is_secret(name)).map(|(_, value)| value);
-        let secrets =
-            passed.chain(endpoint.and_then(|endpoint| endpoint.key.as_ref())).map(|secret| secret.trim());
+        // A skill that prints the stand-in would have printed the key.
+        let relayed = agent.relayed_keys().flat_map(|key| [&key.secret, &key.stand_in]);
+        let secrets = passed
+            .chain(relayed)
+            .chain(endpoint.and_then(|endpoint| endpoint.key.as_ref()))
+            .map(|secret| secret.trim());
         Ok(Bench {
             judge: judge.transpose()?,
             secrets: secrets.filter(|secret| secret.len() >= SHORTEST_SECRET).map(str::to_owned).collect(),
@@ -57,8 +62,8 @@ impl BenchArgs {
             scanner: audit::scanner(context)?,
             match_expected: self.match_expected,
             env,
-            network: network || self.sandbox.allow_network,
-            time_limit: self.endpoint.time_limit(context),
+            network,
+            time_limit,
             jobs: context.jobs,
         })
     }

@@ -86,6 +86,7 @@ fn try_agent(name: &str, command: &str, sandbox: Option<Sandbox>) -> Result<()> 
     if !finished.succeeded() {
         return Err(Error::unfinished(format!("in the sandbox it {}", finished.ending())));
     }
-    let key = preset.keys.iter().copied().find_map(variable);
-    key.map(drop).ok_or_else(|| Error::usage(format!("{} is not set", preset.keys.join(" or "))))
+    sandbox.check_bridge(false)?;
+    let key = preset.keys().into_iter().find_map(variable);
+    key.map(drop).ok_or_else(|| Error::usage(format!("{} is not set", preset.keys().join(" or "))))
 }

@@ -7,17 +7,31 @@ mod config;
 mod endpoint_args;
 mod evolve;
 mod init;
+mod relay_args;
 mod run;
 mod sandbox_args;
 mod session;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 pub use checkups::checkups;
 pub use config::EvalConfig;
 
 use super::{Context, Reply};
+use crate::eval::sandbox::bridge;
 use crate::model::Result;
+
+/// What this program does when a trial starts it inside the sandbox. It reads no settings there.
+pub fn run_as_bridge(args: &[OsString]) -> Option<ExitCode> {
+    let [_, flag, program, args @ ..] = args else { return None };
+    let cannot_start = |cause| {
+        eprintln!("{}: {cause}", program.display());
+        127
+    };
+    (flag == bridge::FLAG).then(|| bridge::run(program, args).unwrap_or_else(cannot_start).into())
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -100,6 +100,7 @@ fn shell(command: &str, task: &Task, room: &Room, deadline: Instant) -> Result<R
         input: command,
         env: task.env.into(),
         network: task.network,
+        is_bridged: false,
         time: deadline.saturating_duration_since(Instant::now()).min(LONGEST_COMMAND),
     })?;
     let (stdout, stderr) =

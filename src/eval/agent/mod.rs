@@ -9,9 +9,10 @@ use std::time::Duration;
 
 pub use builtin::Builtin;
 pub use outside::{Outside, Template};
-pub use presets::{PRESETS, Preset};
+pub use presets::{PRESETS, Preset, Provider};
 pub use streams::OutputForm;
 
+use super::relay::Key;
 use super::sandbox::Room;
 use super::{Subject, Transcript};
 use crate::model::Result;
@@ -54,6 +55,14 @@ impl Agent {
             Self::Builtin(_) => builtin::SKILLS_DIR.as_ref(),
             Self::Outside(agent) => &agent.skills_dir,
         }
+    }
+
+    pub fn relayed_keys(&self) -> impl Iterator<Item = &Key> {
+        let preset = match self {
+            Self::Builtin(_) => None,
+            Self::Outside(agent) => agent.preset.as_ref(),
+        };
+        preset.into_iter().flat_map(|(_, relay)| relay.keys())
     }
 
     /// Everything about the agent that could change a result.

@@ -3,11 +3,12 @@
 use std::fmt::{self, Display};
 use std::fs;
 use std::path::PathBuf;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::{Captures, Regex};
 
-use super::{OutputForm, Task};
+use super::{OutputForm, Preset, Task};
+use crate::eval::relay::{Listening, Relay};
 use crate::eval::sandbox::{Job, Place, Room};
 use crate::eval::{Budget, Outcome, Transcript};
 use crate::model::{AtPath, Error, Result};
@@ -73,7 +74,8 @@ pub struct Outside {
     pub program: String,
     pub output: OutputForm,
     pub skills_dir: PathBuf,
-    pub home_variable: Option<(&'static str, &'static str)>,
+    /// A preset calls its model through a relay.
+    pub preset: Option<(&'static Preset, Arc<Relay>)>,
     pub model: Option<String>,
     pub budget: Budget,
 }
@@ -86,15 +88,25 @@ impl Outside {
         let prompt_file = room.host(Place::Logs).join(PROMPT_FILE);
         fs::write(&prompt_file, task.prompt).at(&prompt_file)?;
         let mut env = task.env.to_vec();
-        if let Some((variable, folder)) = self.home_variable {
+        let mut listening = None;
+        if let Some((preset, relay)) = &self.preset {
+            let origin = &listening.insert(Listening::start(relay, room, task.network, task.time)?).origin;
+            env.extend(relay.variables(origin));
+            let (variable, folder) = preset.home_variable;
             let dir = room.host(Place::Home).join(folder);
             fs::create_dir_all(&dir).at(&dir)?;
             env.push((variable.into(), format!("{}/{folder}", room.inside(Place::Home))));
+            if let Some((name, text)) = preset.settings_file {
+                fs::write(dir.join(name), text(origin, task.network)).at(&dir)?;
+            }
         }
         let is_in_command = self.template.uses("prompt") || self.template.uses("prompt_file");
         let input = if is_in_command { "" } else { task.prompt };
         let words = self.words(task.prompt, room);
-        let finished = room.run(Job { words, input, env, network: task.network, time: task.time })?;
+        let is_bridged = listening.as_ref().is_some_and(|listening| listening.is_bridged);
+        let finished =
+            room.run(Job { words, input, env, network: task.network, is_bridged, time: task.time })?;
+        drop(listening);
 
         let mut transcript = self.output.parse(&finished.stdout);
         let usage = room.read(Place::Logs, USAGE_FILE).and_then(|text| serde_json::from_str(&text).ok());

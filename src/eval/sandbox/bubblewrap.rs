@@ -1,6 +1,6 @@
 //! A root that holds the system's programs, read-only, and the trial's folders.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::{Place, Room};
@@ -28,7 +28,7 @@ const NETWORK_SETTINGS: [&str; 8] = [
 ];
 
 /// The command up to the program that it is to run.
-pub fn command(room: &Room, program: &Path, network: bool) -> Result<Command> {
+pub fn command(room: &Room, program: &Path, network: bool, shown: &[(PathBuf, String)]) -> Result<Command> {
     let mut command = Command::new(program);
     command.args(["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]);
     command.args(["--hostname", "trial", "--proc", "/proc", "--dev", "/dev"]);
@@ -63,6 +63,9 @@ pub fn command(room: &Room, program: &Path, network: bool) -> Result<Command> {
             return Err("a command in the sandbox put a link where this is mounted").at(mount);
         }
         command.arg("--ro-bind").args([mount, mount]);
+    }
+    for (path, inside) in shown {
+        command.arg("--ro-bind").arg(path).arg(inside);
     }
     command.args(["--chdir", &Place::Workspace.mount_point(), "--"]);
     Ok(command)

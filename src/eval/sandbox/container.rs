@@ -1,6 +1,6 @@
 //! One container for each command, through the flags that Docker and Podman share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -18,6 +18,7 @@ pub fn run(
     image: &str,
     own_env: &[(&str, String)],
     job: &Job,
+    shown: &[(PathBuf, String)],
     start: impl FnOnce(Command) -> Result<Finished>,
 ) -> Result<Finished> {
     let name = room.scratch.path().file_name().unwrap_or_default();
@@ -37,6 +38,7 @@ pub fn run(
         command.arg(format!("--volume={}:{}:Z", room.host(place).display(), place.mount_point()));
     }
     command.args(room.sandbox.mounts.iter().map(|mount| format!("--volume={0}:{0}:ro", mount.display())));
+    command.args(shown.iter().map(|(path, inside)| format!("--volume={}:{inside}:ro", path.display())));
     command.args(own_env.iter().map(|(name, value)| format!("--env={name}={value}")));
     command.args(job.env.iter().map(|(name, _)| format!("--env={name}")));
     command.arg(format!("--workdir={}", Place::Workspace.mount_point()));

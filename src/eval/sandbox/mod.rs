@@ -1,5 +1,6 @@
 //! Where a skill's code runs: under bubblewrap, in a container, or, if the user insists, on the host.
 
+pub mod bridge;
 mod bubblewrap;
 mod container;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use self::bridge::Bridge;
 use crate::disk::{Scratch, read_limited};
 use crate::model::{AtPath, Error, Result};
 use crate::process::{Finished, Limits, run_limited};
@@ -79,6 +81,8 @@ pub struct Job<'a> {
     pub input: &'a str,
     pub env: Vec<(String, String)>,
     pub network: bool,
+    /// Whether it can reach what is served in [`Room::socket_dir`], at [`bridge::ADDRESS`].
+    pub is_bridged: bool,
     pub time: Duration,
 }
 
@@ -104,6 +108,21 @@ impl Sandbox {
     pub fn check(&self) -> Result<()> {
         let finished = self.try_out(&["sh", "-c", ":"])?;
         let failure = || Error::unfinished(format!("the {} sandbox {}", self.name(), finished.ending()));
+        finished.succeeded().then_some(()).ok_or_else(failure)
+    }
+
+    /// Finds out before any trial whether an agent could reach the relay.
+    pub fn check_bridge(&self, network: bool) -> Result<()> {
+        let room = Room::new(self, Scratch::new("catalog-probe-")?)?;
+        if room.shares_loopback(network) {
+            return Ok(());
+        }
+        let words = ["sh", "-c", ":"].map(String::from).into();
+        let finished = room.run(Job { words, is_bridged: true, time: START_TIME, ..Job::default() })?;
+        let failure = || {
+            let (name, ending) = (self.name(), finished.ending());
+            Error::unfinished(format!("in the {name} sandbox, the bridge to the model's relay {ending}"))
+        };
         finished.succeeded().then_some(()).ok_or_else(failure)
     }
 
@@ -151,6 +170,21 @@ impl<'a> Room<'a> {
         }
     }
 
+    /// Whether a program here can reach a port on the host's loopback.
+    pub fn shares_loopback(&self, network: bool) -> bool {
+        match self.sandbox.isolation {
+            Isolation::Bubblewrap { .. } => network,
+            Isolation::Container { .. } => false,
+            Isolation::None { .. } => true,
+        }
+    }
+
+    /// No program in the room can write to it.
+    pub fn socket_dir(&self) -> Result<PathBuf> {
+        let dir = self.scratch.path().join("relay");
+        fs::create_dir_all(&dir).at(&dir).map(|()| dir)
+    }
+
     /// Swaps a folder for an empty one, so that nothing planted there is trusted later.
     pub fn renew(&self, place: Place) -> Result<()> {
         let dir = self.host(place);
@@ -164,7 +198,9 @@ impl<'a> Room<'a> {
         Some(crate::text::decode(&bytes.ok()?).into_owned())
     }
 
-    pub fn run(&self, job: Job) -> Result<Finished> {
+    pub fn run(&self, mut job: Job) -> Result<Finished> {
+        let bridge = if job.is_bridged { Bridge::new(self.socket_dir()?)? } else { Bridge::default() };
+        job.words.splice(..0, bridge.words);
         let own_env = [
             ("HOME", self.inside(Place::Home)),
             ("TMPDIR", self.inside(Place::Temp)),
@@ -180,9 +216,11 @@ impl<'a> Room<'a> {
         };
         let mut command = match &self.sandbox.isolation {
             Isolation::Container { engine, image } => {
-                return container::run(self, engine, image, &own_env, &job, start);
+                return container::run(self, engine, image, &own_env, &job, &bridge.mounts, start);
             }
-            Isolation::Bubblewrap { program } => bubblewrap::command(self, program, job.network)?,
+            Isolation::Bubblewrap { program } => {
+                bubblewrap::command(self, program, job.network, &bridge.mounts)?
+            }
             Isolation::None { .. } => {
                 let mut command = Command::new("/usr/bin/env");
                 command.current_dir(self.host(Place::Workspace));

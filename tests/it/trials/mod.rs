@@ -6,5 +6,6 @@ mod faults;
 mod graders;
 mod init;
 mod paired;
+mod relay;
 mod sandbox;
 pub mod scripted;
