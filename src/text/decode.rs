@@ -135,7 +135,9 @@ pub fn looks_binary(bytes: &[u8]) -> bool {
     }
     let head = &sample[..sample.len().min(512)];
     let (zeros, plain) = (count_bytes(head, |byte| byte == 0), count_bytes(head, is_plain));
-    let is_wide_ascii = plain * 5 >= head.len() && plain * 3 >= (head.len() - zeros) * 2;
+    let unspaced = head.windows(2).filter(|pair| !pair.contains(&0)).count();
+    let is_wide_ascii =
+        plain * 5 >= head.len() && plain * 3 >= (head.len() - zeros) * 2 && unspaced * 5 <= head.len();
     let is_marked = matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, 0, 0xFE, 0xFF, ..]);
     !(is_marked || is_wide_ascii && head[..2].contains(&0))
 }

@@ -129,6 +129,14 @@ fn a_signature_that_is_there_by_chance_is_no_archive() {
 }
 
 #[test]
+fn data_that_is_mostly_zeros_and_labels_is_not_wide_text() {
+    let finder_data = b"\0\x05\x16\x07\0\x02\0\0Mac OS X        \0\x02\0\0\0\x09\0\0\0\x32\0\0\0\x71";
+    let attributes = b"ATTR\0\0\0\xA3\0\0\0\x98\0\0\x15com.apple.provenance\0\x01\x02";
+    let file = [&finder_data[..], &[0; 50], attributes].concat();
+    assert_eq!(verdicts(&check([("a.zip", zip_of("__MACOSX/._notes", &file))])), ["safe"]);
+}
+
+#[test]
 fn an_lfs_pointer_is_unread_unless_it_stands_for_an_image() {
     let names = ["s.sh", "run", "notes.md", "SKILL.md", "tools.zip"];
     let files = names.map(|name| (name, LFS.into()));
