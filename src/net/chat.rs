@@ -61,17 +61,33 @@ impl Prompt {
         let as_json = |call: &ToolCall| {
             // Servers refuse a history whose arguments do not parse.
             let arguments = if call.arguments.is_object() { call.arguments.to_string() } else { "{}".into() };
-            json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}})
+            let function = json!({"name": call.name, "arguments": arguments});
+            with_echo(json!({"id": call.id, "type": "function", "function": function}), &call.echo)
         };
         if !reply.tool_calls.is_empty() {
             message["tool_calls"] = reply.tool_calls.iter().map(as_json).collect();
         }
-        self.messages.push(message);
+        self.messages.push(with_echo(message, &reply.echo));
     }
 
     pub fn push_tool_result(&mut self, call: &ToolCall, output: &str) {
         self.messages.push(json!({"role": "tool", "tool_call_id": call.id, "content": output}));
     }
+}
+
+/// Fields of a reply that the server wants back as they came.
+type Echo = Vec<(&'static str, Value)>;
+
+/// Gemini signs its reasoning, and refuses a later turn without the signature. It puts that in
+/// `extra_content`; OpenRouter passes it on in `reasoning_details`.
+fn echo_of(part: &Value) -> Echo {
+    let fields = ["extra_content", "reasoning_details"].map(|name| (name, part[name].clone()));
+    fields.into_iter().filter(|(_, value)| !value.is_null()).collect()
+}
+
+fn with_echo(mut part: Value, echo: &Echo) -> Value {
+    echo.iter().for_each(|(name, value)| part[name] = value.clone());
+    part
 }
 
 #[derive(Debug)]
@@ -80,6 +96,7 @@ pub struct ToolCall {
     pub name: String,
     /// An object, or the text as it came if the model wrote something else.
     pub arguments: Value,
+    echo: Echo,
 }
 
 #[derive(Debug)]
@@ -90,6 +107,7 @@ pub struct Completion {
     pub tokens: Option<i64>,
     /// Whether the token limit ended the reply.
     pub is_cut: bool,
+    echo: Echo,
 }
 
 impl Completion {
@@ -104,6 +122,7 @@ impl Completion {
                 id: call["id"].as_str().map_or_else(|| format!("call_{index}"), str::to_owned),
                 name: call["function"]["name"].as_str().unwrap_or_default().to_owned(),
                 arguments: parsed.unwrap_or_else(|| arguments.clone()),
+                echo: echo_of(call),
             }
         });
         let count = |name: &str| reply["usage"][name].as_i64();
@@ -113,6 +132,7 @@ impl Completion {
             tool_calls: tool_calls.collect(),
             tokens: count("total_tokens").or(sum),
             is_cut: choice["finish_reason"] == "length",
+            echo: echo_of(message),
         })
     }
 
@@ -243,6 +263,19 @@ mod tests {
             let reply = completion(json!({"content": null, "tool_calls": calls}));
             assert_eq!(reply.tool_calls[0].arguments["command"], "ls");
         }
+    }
+
+    #[test]
+    fn thought_signatures_go_back_where_they_came() {
+        let function = json!({"name": "shell", "arguments": "{}"});
+        let plain = json!({"id": "2", "type": "function", "function": function});
+        let mut signed = plain.clone();
+        signed["extra_content"] = json!({"google": {"thought_signature": "c2ln"}});
+        let details = json!([{"type": "reasoning.encrypted", "data": "c2ln"}]);
+        let message = json!({"role": "assistant", "content": "", "tool_calls": [signed, plain], "reasoning_details": details});
+        let mut prompt = Prompt::default();
+        prompt.push_reply(&completion(message.clone()));
+        assert_eq!(prompt.messages, [message]);
     }
 
     #[test]
