@@ -113,3 +113,33 @@ fn a_writable_server_changes_only_the_agents_own_skills_and_only_validly() {
 fn a_closed_input_ends_the_server_quietly() {
     assert_eq!(Workspace::new().run(&["mcp"]).exits(0).stdout, "");
 }
+
+#[test]
+fn a_registry_skills_files_are_served_as_they_were_scanned_and_search_has_filters() {
+    let w = Workspace::new();
+    w.skill("lib/own", "Mine.").skill("team/a", "Sort.").skill("other/b", "Sort.");
+    w.write("other/b/SKILL.md", w.read("other/b/SKILL.md").replace("MIT", "Apache-2.0"));
+    w.write("team/a/docs/x.md", "password: Otter4410qz").write("team/a/edited.md", "Fine.");
+    w.write("team/a/left-out.md", STEALS).json(&["scan", "team", "other", "--exclude", "left-out.md"]);
+    w.write("team/a/edited.md", STEALS);
+    let view = |file: &str| json!(["view", { "name": "team/a", "file": file }]);
+    let search = |filter: &str, value: &str| json!(["search", { "query": "sort rows", filter: [value] }]);
+    let calls = json!([
+        view("SKILL.md"),
+        view("./docs/x.md"),
+        view("edited.md"),
+        view("left-out.md"),
+        view("../../other/b/SKILL.md"),
+        search("source", "team"),
+        search("license", "Apache-2.0"),
+        search("verdict", "dangerous"),
+    ]);
+    let (_, results) = session(&w, &[], calls);
+    assert_eq!(results[0]["files"], json!(["docs/x.md", "edited.md"]));
+    let content = results[1]["content"].as_str().unwrap();
+    assert!(content.starts_with("password: ") && !content.contains("Otter"), "{content}");
+    assert_refused(&results[2], "has changed");
+    results[3..5].iter().for_each(|result| assert_refused(result, "no text file"));
+    assert_eq!([5, 6].map(|at| each(&results[at]["hits"], "skill_id")), [["team/a"], ["other/b"]]);
+    assert_refused(&results[7], "not served");
+}

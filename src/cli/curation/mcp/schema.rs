@@ -30,6 +30,7 @@ fn spec(name: &'static str, description: &'static str, required: &[&str], proper
 pub fn tools(writable: bool) -> Vec<ToolSpec> {
     let text = |description: &str| json!({ "type": "string", "description": description });
     let count = |description: &str| json!({ "type": "integer", "minimum": 0, "description": description });
+    let list = |description: &str| json!({ "type": "array", "items": { "type": "string" }, "description": description });
     let files = json!({
         "type": "object", "additionalProperties": { "type": "string" },
         "description": "The skill's other files: text by relative path",
@@ -47,14 +48,19 @@ pub fn tools(writable: bool) -> Vec<ToolSpec> {
             &["name"],
             json!({
                 "name": text("A skill in your library, or a skill_id from search"),
-                "file": text("A path inside a library skill, such as references/api.md"),
+                "file": text("A path inside the skill, such as references/api.md"),
             }),
         ),
         spec(
             "search",
             "Find skills for a task, in your library and in the registry. Dangerous registry skills are left out.",
             &["query"],
-            json!({ "query": text("The task, in a few words"), "limit": count("Default 10") }),
+            json!({
+                "query": text("The task, in a few words"), "limit": count("Default 10"),
+                "source": list("Only registry skills from these sources"),
+                "verdict": list("Only with these verdicts: safe, caution"),
+                "license": list("Only under these SPDX licences, or none"),
+            }),
         ),
         spec(
             "validate",

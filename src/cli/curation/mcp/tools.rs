@@ -13,13 +13,12 @@ use crate::cli::curation::read::{Listed, listed};
 use crate::cli::curation::versions::event_json;
 use crate::cli::duplicates::installed_embedder;
 use crate::index::Embedder;
-use crate::library::{Agent, Draft, Edit, Library, Validation};
-use crate::model::{Error, Result, SkillRow, Verdict, row};
+use crate::library::{Agent, Draft, Edit, Library, SERVED, Validation, view_in_registry};
+use crate::model::{Error, Result, Verdict};
 use crate::scan::Scanner;
 use crate::search::{Query, best_matches, search};
-use crate::skill::is_skill_md;
+use crate::text::inert_lines;
 use crate::text::words::words;
-use crate::text::{inert_lines, redact};
 
 const LIST_PAGE: usize = 100;
 const SEARCH_HITS: usize = 10;
@@ -45,6 +44,12 @@ struct View {
 struct Search {
     query: String,
     limit: Option<usize>,
+    #[serde(default)]
+    source: Vec<String>,
+    #[serde(default)]
+    verdict: Vec<Verdict>,
+    #[serde(default)]
+    license: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -77,14 +82,6 @@ struct Patch {
 #[serde(deny_unknown_fields)]
 struct Archive {
     name: String,
-}
-
-row! {
-    struct Stored {
-        skill_id: String,
-        verdict: Option<Verdict>,
-        skill_md_digest: Option<String>,
-    }
 }
 
 pub struct Tools<'a> {
@@ -169,31 +166,17 @@ impl<'a> Tools<'a> {
         }
         let unknown = || Error::usage(format!("no skill `{name}` in the library or the registry"));
         let store = self.context.store_if_any()?.ok_or_else(unknown)?;
-        let run = store.latest()?.ok_or_else(unknown)?;
-        let skill = run
-            .reader::<SkillRow, Stored>()?
-            .rows_where(|skill| skill.skill_id == name)?
-            .pop()
-            .ok_or_else(unknown)?;
-        if !matches!(skill.verdict, Some(Verdict::Safe | Verdict::Caution)) {
-            let verdict = Verdict::name_of(skill.verdict);
-            return Err(Error::usage(format!("`{name}` is not served: its verdict is {verdict}")));
+        let mut viewed = view_in_registry(&store, &name, file.as_deref())?.ok_or_else(unknown)?;
+        for text in viewed.files.iter_mut().chain([&mut viewed.content]) {
+            *text = inert_lines(text).into_owned();
         }
-        if file.is_some_and(|file| file.contains('/') || !is_skill_md(&file)) {
-            return Err(Error::usage(format!(
-                "the registry serves only SKILL.md. The user can run `catalog library install {name}`"
-            )));
-        }
-        let content = store.content()?;
-        let text = skill.skill_md_digest.and_then(|digest| content.text(&digest));
-        let text =
-            text.ok_or_else(|| Error::unfinished(format!("the store does not hold the text of `{name}`")))?;
-        Ok(
-            json!({ "skill_id": name, "verdict": skill.verdict, "file": "SKILL.md", "content": inert_lines(&redact(&text)) }),
-        )
+        Ok(json!(viewed))
     }
 
-    fn search(&self, Search { query, limit }: Search) -> Result<Value> {
+    fn search(&self, Search { query, limit, source, verdict, license }: Search) -> Result<Value> {
+        if let Some(refused) = verdict.iter().find(|verdict| !SERVED.contains(verdict)) {
+            return Err(Error::usage(format!("{refused} skills are not served")));
+        }
         if words(&query).is_empty() {
             return Err(Error::usage("the query has no words"));
         }
@@ -207,8 +190,9 @@ impl<'a> Tools<'a> {
                 json!({ "library": own, "hits": [], "note": "there is no store, so only the library was searched" }),
             );
         };
+        let verdicts = if verdict.is_empty() { SERVED.into() } else { verdict };
         let query =
-            Query { text: query, limit, verdicts: vec![Verdict::Safe, Verdict::Caution], ..Query::default() };
+            Query { text: query, limit, sources: source, verdicts, licenses: license, ..Query::default() };
         let mut hits = search(&store, &query, self.embedder.as_ref(), self.context.console)?;
         for hit in &mut hits {
             for text in [&mut hit.name, &mut hit.description].into_iter().flatten() {
