@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use url::Url;
 
-use super::retry::{back_off, retry_after};
+use super::retry::{back_off, wait_asked_by};
 use super::transport::{Incoming, Transport};
 use super::{Failure, HttpError, Reach, Request, Response};
 
@@ -133,9 +133,9 @@ impl Client {
                 length => read_body(&mut body.as_reader(), length)?,
             },
             code => {
-                *asked_wait = response
-                    .header("retry-after")
-                    .and_then(|value| retry_after(value, jiff::Timestamp::now()));
+                *asked_wait = wait_asked_by(&response, jiff::Timestamp::now());
+                // GitHub says "too many requests" with a 403 too.
+                let code = if code == 403 && asked_wait.is_some() { 429 } else { code };
                 let mut start = Vec::new();
                 // The status is the news; whatever arrives of the body only explains it.
                 let _ = body.as_reader().take(ERROR_BODY_BYTES).read_to_end(&mut start);

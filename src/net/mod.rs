@@ -1,6 +1,5 @@
 //! Everything that leaves the machine: one HTTP client, git, and the chat endpoint.
 
-mod anonymous;
 pub mod chat;
 mod failure;
 pub mod git;

@@ -5,8 +5,20 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::Response;
+
+/// By `Retry-After`, or by the time at which a used-up rate limit starts again.
+pub(super) fn wait_asked_by(response: &Response, now: Timestamp) -> Option<Duration> {
+    let until_reset = || {
+        response.header("x-ratelimit-remaining").filter(|left| left.trim() == "0")?;
+        let reset: i64 = response.header("x-ratelimit-reset")?.trim().parse().ok()?;
+        Some(Timestamp::from_second(reset).ok()?.duration_since(now).try_into().unwrap_or_default())
+    };
+    response.header("retry-after").and_then(|value| retry_after(value, now)).or_else(until_reset)
+}
+
 /// `Retry-After` is a number of seconds or a date.
-pub(super) fn retry_after(header: &str, now: Timestamp) -> Option<Duration> {
+fn retry_after(header: &str, now: Timestamp) -> Option<Duration> {
     let header = header.trim();
     if let Ok(seconds) = header.parse::<f64>() {
         return (seconds >= 0.0).then(|| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use super::Settings;
 use super::tree::is_plain_name;
 use crate::disk::confined_relative;
 use crate::model::{Error, Result};
@@ -33,6 +34,8 @@ pub struct GitAddress {
     pub url: String,
     pub reference: Option<String>,
     pub subfolder: Option<PathBuf>,
+    /// A page's address does not show where a branch's name ends and the subfolder starts.
+    is_split_by_guess: bool,
 }
 
 /// The name of a package without its ending, if it has one.
@@ -74,6 +77,22 @@ fn is_scp_like(text: &str) -> bool {
 }
 
 impl GitAddress {
+    /// The whole of a repository's default branch.
+    pub fn whole(url: String) -> Self {
+        Self { url, reference: None, subfolder: None, is_split_by_guess: false }
+    }
+
+    /// Asks the repository, if need be, how much of the subfolder belongs to the branch's name.
+    pub(super) fn settled(&self, settings: &Settings) -> Result<Self> {
+        let guessed = self.reference.as_ref().zip(self.subfolder.as_ref()).filter(|_| self.is_split_by_guess);
+        let Some((start, rest)) = guessed else { return Ok(self.clone()) };
+        let path = format!("{start}/{}/", rest.display());
+        let names: Vec<String> = path.match_indices('/').map(|(at, _)| path[..at].to_owned()).collect();
+        // A commit is no ref, and has no `/`.
+        let name = settings.remote(&self.url).first_ref(&names)?.unwrap_or(start);
+        Self::whole(self.url.clone()).narrowed(name, &path[name.len()..])
+    }
+
     /// Reads `URL[#REF[:SUBFOLDER]]`, `[github:]OWNER/REPO[/SUBFOLDER][@REF]`, or the address of a
     /// folder's page on GitHub. `None` if the text is none of them.
     pub fn parse(text: &str, shorthand: Shorthand, github_url: &str) -> Result<Option<Self>> {
@@ -81,10 +100,14 @@ impl GitAddress {
         let (place, fragment) = text.split_once('#').unwrap_or((text, ""));
         let (mut reference, mut subfolder) = fragment.split_once(':').unwrap_or((fragment, ""));
         let on_github = place.strip_prefix(github).and_then(|rest| rest.strip_prefix('/'));
-        let page: Vec<&str> = on_github.unwrap_or_default().splitn(5, '/').collect();
+        let on_github =
+            percent_encoding::percent_decode_str(on_github.unwrap_or_default()).decode_utf8_lossy();
+        let mut is_split_by_guess = false;
+        let page: Vec<&str> = on_github.splitn(5, '/').collect();
         let url = if let [owner, repo, "tree" | "blob", branch, ref rest @ ..] = page[..] {
             (reference, subfolder) =
                 (branch, rest.first().map_or("", |path| path.trim_end_matches("SKILL.md")));
+            is_split_by_guess = true;
             format!("{github}/{owner}/{repo}")
         } else if let Some((scheme, _)) = place.split_once("://") {
             if !GIT_SCHEMES.contains(&scheme) {
@@ -106,11 +129,12 @@ impl GitAddress {
             (reference, subfolder) = (at, parts.next().unwrap_or(subfolder));
             format!("{github}/{owner}/{repo}")
         };
-        Self { url, reference: None, subfolder: None }.narrowed(reference, subfolder).map(Some)
+        Ok(Some(Self { is_split_by_guess, ..Self::whole(url).narrowed(reference, subfolder)? }))
     }
 
     /// Sets the ref and the subfolder, each unless it is empty.
     pub fn narrowed(mut self, reference: &str, subfolder: &str) -> Result<Self> {
+        self.is_split_by_guess &= reference.is_empty() && subfolder.is_empty();
         if !reference.is_empty() {
             self.reference = Some(reference.into());
         }

@@ -1,23 +1,29 @@
 //! ClawHub's public API, version 1.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::path::Path;
 use std::sync::Mutex;
 
 use serde_json::Value;
 
 use super::Registry;
+use super::clawhub_export::{self, ExportedSkill};
 use super::clawhub_github::Repositories;
 use super::entry::{Entry, Got, Listing};
 use super::mirror::{Mirror, locked};
 use super::replies::clawhub::{Listed, Page, owners_in};
-use super::tree::{require_skill, unpack};
+use super::tree::{TreeWriter, finish_unpacking, require_skill, unpack};
 use super::web::{LARGEST_LISTING, MOST_ENTRIES, MOST_PAGES, Web, entry_error};
-use crate::model::{Error, Origin, Result};
+use crate::model::{AtPath, Error, Origin, Result};
 use crate::net::{Failure, HttpError, shown_url};
+use crate::skill::is_skill_md;
 
 /// The registry adds this to each download. It is no part of the skill.
 const ADDED_FILE: &str = "_meta.json";
+const LEGACY_NAME: &str = "skills.md";
+/// The registry allows twenty downloads in the time of one export.
+const FEWEST_IN_BULK: usize = 20;
 
 struct Wanted<'a> {
     slug: &'a str,
@@ -28,7 +34,7 @@ struct Wanted<'a> {
 struct Hub<'a> {
     mirror: &'a Mirror<'a>,
     web: Web<'a>,
-    repositories: Repositories,
+    repositories: Repositories<'a>,
     /// Slugs with more than one owner. Their skills are kept at `@owner/slug`.
     shared: Mutex<BTreeSet<String>>,
 }
@@ -42,12 +48,23 @@ pub(super) fn sync(mirror: &Mirror, registry: &Registry) -> Result<Listing> {
     let listed_twice = slugs.iter().filter(|(_, skills)| skills.len() > 1).map(|(slug, _)| slug.as_str());
     let shared =
         shared_before.filter(|slug| slugs.contains_key(*slug)).chain(listed_twice).map(str::to_owned);
-    let hub =
-        Hub { mirror, web, repositories: Repositories::default(), shared: Mutex::new(shared.collect()) };
+    let hub = Hub {
+        mirror,
+        web,
+        repositories: Repositories::new(mirror, registry),
+        shared: Mutex::new(shared.collect()),
+    };
 
     let is_sole = |slug: &str| !locked(&hub.shared).contains(slug);
     let sole = slugs.iter().filter(|(slug, _)| is_sole(slug));
     let sole: Vec<_> = sole.map(|(_, skills)| hub.entry(skills, None)).collect();
+    if registry.token.is_some()
+        && let Err(error) = hub.fetch_in_bulk(&sole, &slugs)
+    {
+        mirror
+            .observer
+            .warn(&format!("{}: skills are fetched one by one, as the export failed: {error}", mirror.name));
+    }
     mirror.update(&sole, |entry, dir| hub.fetch(entry, dir));
 
     // The downloads may have found more shared slugs.
@@ -90,7 +107,62 @@ fn owners_offered(error: &HttpError, slug: &str) -> BTreeSet<String> {
     }
 }
 
+/// The registry takes `skills.md` for SKILL.md, and renames it in its own index.
+fn finish_skill(dir: &Path, revision: Option<String>) -> Result<Got> {
+    let names: Vec<_> = fs::read_dir(dir).at(dir)?.flatten().map(|entry| entry.file_name()).collect();
+    let legacy = names.iter().filter(|name| name.eq_ignore_ascii_case(LEGACY_NAME)).min();
+    if let Some(legacy) = legacy.filter(|_| !names.iter().any(is_skill_md)) {
+        fs::rename(dir.join(legacy), dir.join("SKILL.md")).at(dir)?;
+    }
+    require_skill(dir).map(|()| Got::Written { key: None, revision })
+}
+
 impl Hub<'_> {
+    /// Fetches what it can of the `entries` that changed. The rest are left for one download each.
+    fn fetch_in_bulk(&self, entries: &[Entry<Wanted>], slugs: &BTreeMap<String, Vec<Listed>>) -> Result<()> {
+        let is_wanted = |entry: &&Entry<Wanted>| {
+            entry.detail.version.is_some()
+                && entry.key.as_ref().is_some_and(|key| !self.mirror.has(&entry.path, key))
+        };
+        let wanted: Vec<_> = entries.iter().filter(is_wanted).collect();
+        let times = || wanted.iter().filter_map(|entry| slugs[entry.detail.slug][0].updated_at.as_i64());
+        let Some((start, end)) = times().min().zip(times().max()) else { return Ok(()) };
+        let listed = slugs.values().flatten().filter_map(|skill| skill.updated_at.as_i64());
+        let exported = listed.filter(|time| (start..=end).contains(time)).count();
+        // An export has every skill of its span, wanted or not.
+        if wanted.len() < FEWEST_IN_BULK || exported > wanted.len() * 2 {
+            return Ok(());
+        }
+        let mut cursor = None;
+        for _ in 0..exported.div_ceil(clawhub_export::PAGE) * 2 {
+            let mut page = clawhub_export::page(&self.web, [start, end], cursor.as_deref())?;
+            for entry in &wanted {
+                let skill = page.skills.remove(entry.detail.slug);
+                if let Some(skill) = skill.filter(|skill| Some(&*skill.version) == entry.detail.version) {
+                    // If it is refused here, its own download says why.
+                    let _ = self.mirror.fetch_one(entry, |_, dir| self.write_exported(skill, dir));
+                }
+            }
+            cursor = page.next_cursor;
+            if cursor.is_none() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_exported(&self, skill: ExportedSkill, dir: &Path) -> Result<Got> {
+        let bytes: usize = skill.files.iter().map(|(_, member)| member.bytes.len()).sum();
+        if bytes as u64 > self.mirror.settings.largest_skill {
+            return Err(Error::usage("larger than the limit"));
+        }
+        let mut tree = TreeWriter::new(dir);
+        for (path, member) in skill.files.into_iter().filter(|(path, _)| path != Path::new(ADDED_FILE)) {
+            tree.add(&path, member)?;
+        }
+        finish_unpacking(tree).and_then(|()| finish_skill(dir, Some(skill.version)))
+    }
+
     /// Mirrors each owner's skill, and gives the paths to keep. Until every owner of a slug has been
     /// had, what was held under that slug stays: nothing says that it was removed.
     fn sync_shared<'s>(&self, slugs: impl Iterator<Item = (&'s String, &'s Vec<Listed>)>) -> Vec<String> {
@@ -188,7 +260,7 @@ impl Hub<'_> {
         };
         let mut revision = None;
         if reply.body.trim_ascii_start().starts_with(b"{") {
-            revision = Some(self.repositories.fetch(self.mirror, &self.web, &reply, dir)?);
+            revision = Some(self.repositories.fetch(self.mirror, &reply, dir)?);
         } else {
             unpack(&reply.body, dir, budget, |path, member| {
                 if path != Path::new(ADDED_FILE) {
@@ -199,6 +271,6 @@ impl Hub<'_> {
                 None
             })?;
         }
-        require_skill(dir).map(|()| Got::Written { key: None, revision })
+        finish_skill(dir, revision)
     }
 }

@@ -1,55 +1,90 @@
 //! A ClawHub skill that is kept on GitHub: the download is a pointer into a repository's archive.
 
 use std::collections::HashMap;
-use std::fs;
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
-use tempfile::TempDir;
-
+use super::Registry;
 use super::mirror::{Mirror, locked};
 use super::replies::clawhub::Pointer;
-use super::tree::unpack;
+use super::tree::{TreeWriter, each_member, finish_unpacking};
 use super::web::{Web, entry_error, sha256_hex};
 use crate::model::{AtPath, Error, Result};
-use crate::net::Response;
-use crate::skill::archive::Budget;
+use crate::net::{Response, Url};
+use crate::skill::archive::{Budget, Member};
 
-const ARCHIVE: &str = "archive";
+const MEMBERS: &str = "members";
 const WHOLE_REPOSITORY: Budget = Budget { bytes: 512 << 20, members: 200_000 };
+/// GitHub's limit on anonymous requests starts again every hour.
+const LONGEST_WAIT: Duration = Duration::from_secs(61 * 60);
 /// ASCII in the order of JavaScript's `localeCompare`, by which the registry sorts paths.
 const COLLATION: &[u8] = br##" _-,;:!?.'"()[]{}@*/\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz"##;
 
-/// Many skills share one repository, whose archive is downloaded once.
-#[derive(Default)]
-pub(super) struct Repositories {
-    archives: Mutex<HashMap<String, Arc<OnceLock<Result<TempDir>>>>>,
+/// A repository's archive, unpacked into one file.
+struct Unpacked {
+    dir: tempfile::TempDir,
+    /// Each member's path in the repository, the place and length of its bytes, and the rest of it.
+    members: Vec<(PathBuf, u64, usize, Member)>,
 }
 
-impl Repositories {
+/// Many skills share one repository, whose archive is downloaded and unpacked once.
+pub(super) struct Repositories<'a> {
+    web: Web<'a>,
+    archives: Mutex<HashMap<Url, Arc<OnceLock<Result<Unpacked>>>>>,
+}
+
+/// GitHub's API only redirects to this address, and allows 60 requests an hour.
+fn without_api(url: Url) -> Url {
+    let parts: Vec<&str> = url.path().split('/').collect();
+    match (url.host_str(), &parts[..]) {
+        (Some("api.github.com"), ["", "repos", owner, repo, "zipball", commit]) => {
+            Url::parse(&format!("https://codeload.github.com/{owner}/{repo}/zip/{commit}")).unwrap_or(url)
+        }
+        _ => url,
+    }
+}
+
+impl<'a> Repositories<'a> {
+    pub(super) fn new(mirror: &Mirror, registry: &'a Registry) -> Self {
+        Self { web: Web::waiting_up_to(LONGEST_WAIT, mirror, registry), archives: Mutex::default() }
+    }
+
+    fn download(&self, mirror: &Mirror, url: &Url) -> Result<Unpacked> {
+        let archive = self.web.get(url, WHOLE_REPOSITORY.bytes).map_err(entry_error)?.body;
+        let dir = mirror.store.stage()?;
+        let path = dir.path().join(MEMBERS);
+        let (mut file, mut members, mut end) = (File::create(&path).at(&path)?, Vec::new(), 0);
+        each_member(&archive, WHOLE_REPOSITORY, |given, mut member| {
+            let bytes = std::mem::take(&mut member.bytes);
+            // GitHub wraps the repository in one folder.
+            members.push((given.iter().skip(1).collect(), end, bytes.len(), member));
+            end += bytes.len() as u64;
+            file.write_all(&bytes).at(&path)
+        })?;
+        Ok(Unpacked { dir, members })
+    }
+
     /// Writes the skill that `reply` points at into `dir`, and gives its commit.
-    pub(super) fn fetch(&self, mirror: &Mirror, web: &Web, reply: &Response, dir: &Path) -> Result<String> {
+    pub(super) fn fetch(&self, mirror: &Mirror, reply: &Response, dir: &Path) -> Result<String> {
         let pointer: Pointer = reply.json().map_err(Error::usage)?;
         let folder = pointer.folder().ok_or_else(|| Error::usage("its path leaves the repository"))?;
-        let slot = locked(&self.archives).entry(pointer.archive_url.clone()).or_default().clone();
-        let saved = slot.get_or_init(|| {
-            let url = reply.url.join(&pointer.archive_url).map_err(Error::usage)?;
-            let bytes = web.get(&url, WHOLE_REPOSITORY.bytes).map_err(entry_error)?.body;
-            let staged = mirror.store.stage()?;
-            fs::write(staged.path().join(ARCHIVE), bytes).at(staged.path()).map(|()| staged)
-        });
-        let archive = saved.as_ref().map_err(Error::clone)?.path().join(ARCHIVE);
-        let mut files = Vec::new();
-        unpack(&fs::read(&archive).at(&archive)?, dir, WHOLE_REPOSITORY, |path, member| {
-            // GitHub wraps the repository in one folder.
-            let inside = path.iter().skip(1).collect::<PathBuf>().strip_prefix(&folder).ok()?.to_owned();
-            files.push((
-                inside.to_string_lossy().into_owned(),
-                member.bytes.len(),
-                sha256_hex(&member.bytes),
-            ));
-            Some(inside)
-        })?;
+        let url = without_api(reply.url.join(&pointer.archive_url).map_err(Error::usage)?);
+        let slot = locked(&self.archives).entry(url.clone()).or_default().clone();
+        let unpacked = slot.get_or_init(|| self.download(mirror, &url)).as_ref().map_err(Error::clone)?;
+        let saved = unpacked.dir.path().join(MEMBERS);
+        let (file, mut tree, mut files) = (File::open(&saved).at(&saved)?, TreeWriter::new(dir), Vec::new());
+        for (path, start, length, member) in &unpacked.members {
+            let Ok(inside) = path.strip_prefix(&folder) else { continue };
+            let mut bytes = vec![0; *length];
+            file.read_exact_at(&mut bytes, *start).at(&saved)?;
+            files.push((inside.to_string_lossy().into_owned(), bytes.len(), sha256_hex(&bytes)));
+            tree.add(inside, Member { name: String::new(), bytes, ..*member })?;
+        }
+        finish_unpacking(tree)?;
         match (pointer.content_hash, content_hash(files)) {
             (Some(given), Some(found)) if given != found => {
                 Err(Error::usage("the download does not match its digest"))
@@ -81,6 +116,19 @@ fn content_hash(files: Vec<(String, usize, String)>) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_githubs_api_is_gone_around() {
+        let asked = |url: &str| without_api(Url::parse(url).unwrap()).to_string();
+        assert_eq!(
+            asked("https://api.github.com/repos/o/r/zipball/c0"),
+            "https://codeload.github.com/o/r/zip/c0"
+        );
+        assert_eq!(
+            asked("https://git.example/repos/o/r/zipball/c0"),
+            "https://git.example/repos/o/r/zipball/c0"
+        );
+    }
 
     #[test]
     fn the_hash_equals_one_made_in_javascript() {

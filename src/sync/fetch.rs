@@ -70,6 +70,10 @@ pub fn fetch(
     settings: &Settings,
     observer: &dyn Observer,
 ) -> Result<Fetched> {
+    let address = &match address {
+        Address::Git(address) => Address::Git(address.settled(settings)?),
+        other => other.clone(),
+    };
     let fetched = match address {
         Address::Path(path) => Fetched::local(path)?,
         Address::Git(address) => clone(address, settings, observer)?,
@@ -102,8 +106,7 @@ fn trust_of(address: &Address, known: &[SourceSpec]) -> Trust {
         _ => false,
     };
     let is_vendors = |repository: &&str| {
-        let vendor =
-            GitAddress { url: format!("https://github.com/{repository}"), reference: None, subfolder: None };
+        let vendor = GitAddress::whole(format!("https://github.com/{repository}"));
         matches!(address, Address::Git(address) if vendor.covers(address))
     };
     let by_default = if VENDORS.iter().any(is_vendors) { Trust::Trusted } else { Trust::Community };
@@ -123,7 +126,11 @@ fn clone(address: &GitAddress, settings: &Settings, observer: &dyn Observer) -> 
     observer.note(&format!("fetching {}", address.spelled()));
     let (temporary, root) = temporary(&address.folder_name())?;
     let objects = temporary.path().join("objects.git");
-    let commit = settings.remote(&address.url).fetch(&objects, address.reference.as_deref())?;
+    let commit = settings.remote(&address.url).fetch(
+        &objects,
+        address.reference.as_deref(),
+        address.subfolder.as_deref(),
+    )?;
     let checkout = Checkout::of(commit, address.subfolder.as_deref(), settings.largest_repository)?;
     checkout.write_skills(&root, observer)?;
     Ok(Fetched {

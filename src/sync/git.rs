@@ -20,6 +20,7 @@ const MOST_PACK_FILES: usize = 90;
 const LONGEST_LINK: u64 = 4096;
 
 pub(super) fn sync(mirror: &Mirror, address: &GitAddress) -> Result<Listing> {
+    let address = &address.settled(mirror.settings)?;
     // Git works in the staging folder: what a kill leaves of it, lock files and all, is cleared.
     let (kept, staged) = (mirror.dir.join(OBJECTS), mirror.store.stage()?);
     let working = staged.path().join(OBJECTS);
@@ -43,7 +44,11 @@ pub(super) fn sync(mirror: &Mirror, address: &GitAddress) -> Result<Listing> {
 
 /// Also gives whether every object could be read.
 fn mirror_commit(mirror: &Mirror, address: &GitAddress, objects: &Path) -> Result<(Listing, bool)> {
-    let commit = mirror.settings.remote(&address.url).fetch(objects, address.reference.as_deref())?;
+    let commit = mirror.settings.remote(&address.url).fetch(
+        objects,
+        address.reference.as_deref(),
+        address.subfolder.as_deref(),
+    )?;
     let checkout = Checkout::of(commit, address.subfolder.as_deref(), mirror.settings.largest_repository)?;
     let entries: Vec<Entry<SkillFolder>> = checkout
         .skills(mirror.observer)
@@ -89,7 +94,7 @@ pub(super) struct Checkout<'a> {
 impl<'a> Checkout<'a> {
     pub(super) fn of(commit: Commit, subfolder: Option<&'a Path>, limit: u64) -> Result<Self> {
         let base = subfolder.unwrap_or(Path::new(""));
-        let mut objects = commit.objects()?;
+        let mut objects = commit.objects(subfolder)?;
         objects.retain(|object| object.path.starts_with(base) && object.path != base);
         if objects.is_empty() && subfolder.is_some() {
             return Err(Error::usage(format!("commit {} has no folder `{}`", commit.id, base.display())));

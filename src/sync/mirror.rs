@@ -136,7 +136,11 @@ impl<'a> Mirror<'a> {
         self.workers.install(|| entries.par_iter().for_each(update));
     }
 
-    fn fetch_one<T>(&self, entry: &Entry<T>, fetch: impl Fn(&Entry<T>, &Path) -> Result<Got>) -> Result<()> {
+    pub(super) fn fetch_one<T>(
+        &self,
+        entry: &Entry<T>,
+        fetch: impl FnOnce(&Entry<T>, &Path) -> Result<Got>,
+    ) -> Result<()> {
         if entry.path != WHOLE && !is_inside(Path::new(&entry.path)) {
             return Err(Error::usage("its path leaves the mirror"));
         }

@@ -3,6 +3,7 @@
 mod address;
 mod audit;
 mod clawhub;
+mod clawhub_export;
 mod clawhub_github;
 mod entry;
 mod fetch;

@@ -113,7 +113,7 @@ fn sync_repositories(mirror: &Mirror, entries: &[Entry<String>]) -> Result<Vec<S
 fn fetch_repository(mirror: &Mirror, remote: &Remote, dir: &Path) -> Result<Got> {
     let objects = mirror.store.stage()?;
     let checkout =
-        Checkout::of(remote.fetch(objects.path(), None)?, None, mirror.settings.largest_repository)?;
+        Checkout::of(remote.fetch(objects.path(), None, None)?, None, mirror.settings.largest_repository)?;
     checkout.write_skills(dir, mirror.observer)?;
     let commit = Some(checkout.id().to_owned());
     Ok(Got::Written { key: commit.clone(), revision: commit })

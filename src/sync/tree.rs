@@ -84,6 +84,14 @@ impl<'a> TreeWriter<'a> {
         Ok(())
     }
 
+    pub(super) fn add(&mut self, relative: &Path, member: Member) -> Result<()> {
+        if member.is_link {
+            self.link(relative, member.bytes)
+        } else {
+            self.write(relative, member.is_executable, &member.bytes)
+        }
+    }
+
     /// Gives the links, from the folder. Where they lead is for the caller, or the scan, to judge.
     pub(super) fn finish(self) -> Result<Vec<PathBuf>> {
         for (relative, target) in &self.links {
@@ -98,25 +106,36 @@ impl<'a> TreeWriter<'a> {
 pub(super) fn unpack(
     bytes: &[u8],
     dir: &Path,
-    mut budget: Budget,
+    budget: Budget,
     mut choose: impl FnMut(PathBuf, &Member) -> Option<PathBuf>,
 ) -> Result<()> {
     let mut tree = TreeWriter::new(dir);
-    let mut write = |member: Member| {
-        let given = confined_relative(&member.name).ok_or_else(|| outside(Path::new(&member.name)))?;
-        match choose(given, &member) {
-            Some(path) if member.is_link => tree.link(&path, member.bytes),
-            Some(path) => tree.write(&path, member.is_executable, &member.bytes),
-            None => Ok(()),
-        }
-    };
-    let mut written = Ok(());
+    each_member(bytes, budget, |given, member| match choose(given, &member) {
+        Some(path) => tree.add(&path, member),
+        None => Ok(()),
+    })?;
+    finish_unpacking(tree)
+}
+
+/// Gives `take` each member with its path, until it fails or a path leaves the archive.
+pub(super) fn each_member(
+    bytes: &[u8],
+    mut budget: Budget,
+    mut take: impl FnMut(PathBuf, Member) -> Result<()>,
+) -> Result<()> {
+    let mut taken = Ok(());
     let walked = archive::walk(bytes, &mut budget, &mut |member, _| {
-        if written.is_ok() {
-            written = write(member);
+        if taken.is_ok() {
+            let given = confined_relative(&member.name).ok_or_else(|| outside(Path::new(&member.name)));
+            taken = given.and_then(|given| take(given, member));
         }
     });
-    written.and(walked.map_err(Error::usage))?;
+    taken.and(walked.map_err(Error::usage))
+}
+
+/// Makes the links among an archive's members, each of which must lead to another.
+pub(super) fn finish_unpacking(tree: TreeWriter) -> Result<()> {
+    let dir = tree.dir;
     let real = dir.canonicalize().map_err(|cause| write_error(dir, cause))?;
     for link in tree.finish()? {
         if !dir.join(&link).canonicalize().is_ok_and(|target| target.starts_with(&real)) {

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use sha2::{Digest as _, Sha256};
@@ -40,9 +41,15 @@ pub(super) struct Web<'a> {
 
 impl<'a> Web<'a> {
     pub(super) fn new(mirror: &Mirror, registry: &'a Registry) -> Self {
+        Self::waiting_up_to(mirror.settings.http.longest_wait, mirror, registry)
+    }
+
+    /// It has connections of its own, so its waits hold back no other's requests.
+    pub(super) fn waiting_up_to(longest_wait: Duration, mirror: &Mirror, registry: &'a Registry) -> Self {
         let reach =
             if registry.allow_private { Reach::Anywhere } else { Reach::PublicAnd(registry.url.clone()) };
-        let client = Arc::new(Client::new(HttpSettings { reach, ..mirror.settings.http.clone() }));
+        let client =
+            Arc::new(Client::new(HttpSettings { reach, longest_wait, ..mirror.settings.http.clone() }));
         let (token, replies) = (registry.token.as_ref(), mirror.dir.join("replies"));
         Self { registry, token, client, replies, used: Arc::default() }
     }

@@ -47,13 +47,19 @@ fn find_index(web: &Web, site: &Url) -> Result<Response> {
     if site.path().contains("/.well-known/") {
         return Ok(web.revalidate(&below(site, &["index.json"]), LARGEST_LISTING)?);
     }
-    let ask = |folder| web.revalidate(&below(site, &[".well-known", folder, "index.json"]), LARGEST_LISTING);
-    match ask("agent-skills") {
-        Err(error) if error.status() == Some(404) => Ok(ask("skills")?),
-        // Many sites answer every unknown path with their home page.
-        Ok(reply) if reply.body.trim_ascii_start().starts_with(b"<") => Ok(ask("skills")?),
-        reply => Ok(reply?),
+    let mut places = vec![site.clone(), site.join("/").map_err(Error::usage)?];
+    places.dedup();
+    let mut first_miss = None;
+    for (place, folder) in places.iter().flat_map(|place| [(place, "agent-skills"), (place, "skills")]) {
+        let reply = web.revalidate(&below(place, &[".well-known", folder, "index.json"]), LARGEST_LISTING);
+        match reply {
+            // Object stores answer 403 for what they lack, and many sites give their home page.
+            Err(error) if matches!(error.status(), Some(403 | 404)) => first_miss.get_or_insert(Err(error)),
+            Ok(page) if page.body.trim_ascii_start().starts_with(b"<") => first_miss.get_or_insert(Ok(page)),
+            reply => return Ok(reply?),
+        };
     }
+    Ok(first_miss.expect("a place was asked")?)
 }
 
 fn entry_of(path: String, download: Download, describe: impl Fn(&mut Origin)) -> Entry<Download> {

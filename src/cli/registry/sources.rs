@@ -108,7 +108,7 @@ impl SourceConfig {
     fn git_address(&self, context: &Context) -> Result<GitAddress> {
         let on_disk = |path: &Path| -> Result<GitAddress> {
             let path = std::path::absolute(context.config.resolve(path)).map_err(Error::usage)?;
-            Ok(GitAddress { url: path.to_string_lossy().into_owned(), reference: None, subfolder: None })
+            Ok(GitAddress::whole(path.to_string_lossy().into_owned()))
         };
         let address = match (&self.path, &self.url) {
             (Some(path), _) => on_disk(path)?,

@@ -44,6 +44,21 @@ impl Listed {
     }
 }
 
+/// One skill in the manifest of a bulk export. One that is kept on GitHub has no version.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Exported {
+    pub publisher: String,
+    pub slug: String,
+    pub version: Option<String>,
+    pub file_count: usize,
+}
+
+#[derive(Deserialize)]
+pub struct ExportError {
+    pub slug: String,
+}
+
 /// The download of a skill that is kept on GitHub.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

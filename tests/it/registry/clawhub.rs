@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::fixtures::{Site, configure, scanned, sha256, sync, web_source, zip};
 use crate::support::server::Response;
-use crate::support::{Workspace, skill_md};
+use crate::support::{Outcome, Workspace, skill_md};
 
 fn start() -> (Workspace, Site) {
     let (work, hub) = (Workspace::new(), Site::start());
@@ -107,7 +107,62 @@ fn a_skill_kept_on_github_is_cut_from_one_archive_and_checked() {
         json!({"slug": slug, "updatedAt": 1, "latestVersion": null})
     };
     hub.claw_pages(&[&[item("good"), item("bad")]]);
+    let reset = (jiff::Timestamp::now().as_second() + 2).to_string();
+    let limited =
+        Response::new(403, "").header("x-ratelimit-remaining", "0").header("x-ratelimit-reset", &reset);
+    hub.first("/zipball", [limited]);
     work.run(&["sync"]).exits(3).says("hub/bad: failed: the download does not match its digest");
     assert_eq!(scanned(&work, "skill_id, revision, file_count"), json!([["hub/good", "c0ffee", 1]]));
-    assert_eq!(hub.requests("/zipball").len(), 1);
+    assert_eq!(hub.requests("/zipball").len(), 2, "once refused, and once for both skills");
+    assert!(jiff::Timestamp::now().as_second() >= reset.parse().unwrap());
+}
+
+#[test]
+fn a_legacy_skills_md_is_the_skill_md_unless_there_is_one() {
+    let (work, hub) = start();
+    hub.claw_pages(&[&["both", "old"].map(|slug| hub.claw(slug, "1", "Sort."))]);
+    let both = zip(&[("SKILL.md", &skill_md("both", "Sort.")), ("skills.md", "A list.")]);
+    hub.set("/api/v1/download?slug=both&version=1", Response::new(200, both));
+    let old = zip(&[("Skills.md", &skill_md("old", "Sort."))]);
+    hub.set("/api/v1/download?slug=old&version=1", Response::new(200, old));
+    sync(&work, 0);
+    assert_eq!(scanned(&work, "name, valid, file_count"), json!([["both", true, 2], ["old", true, 1]]));
+}
+
+/// A page of the export. `s0` has lost a file to the registry's limits, and `s1` has a newer version.
+fn export(slugs: &[String], next: &str) -> Response {
+    let listed = |slug| {
+        let version = if slug == "s1" { "2" } else { "1" };
+        json!({"publisher": "ann", "slug": slug, "version": version, "fileCount": 1})
+    };
+    let mut files = vec![
+        ("_manifest.json".to_owned(), json!(slugs.iter().map(listed).collect::<Vec<_>>()).to_string()),
+        ("_errors.json".to_owned(), json!([{"slug": "s0", "error": "byte cap exceeded"}]).to_string()),
+    ];
+    for slug in slugs {
+        files.push((format!("ann/{slug}/SKILL.md"), skill_md(slug, "Sort.")));
+        files.push((format!("ann/{slug}/_export_skill_meta.json"), "{}".into()));
+    }
+    let files: Vec<_> = files.iter().map(|(name, text)| (&**name, &**text)).collect();
+    let has_more = (!next.is_empty()).to_string();
+    Response::new(200, zip(&files)).header("X-Next-Cursor", next).header("X-Has-More", &has_more)
+}
+
+#[test]
+fn with_a_token_the_export_gives_what_the_downloads_would() {
+    let hub = Site::start();
+    let slugs: Vec<String> = (0..24).map(|number| format!("s{number}")).collect();
+    hub.claw_pages(&[&slugs.iter().map(|slug| hub.claw(slug, "1", "Sort.")).collect::<Vec<_>>()]);
+    let mirrored = || {
+        let work = Workspace::new();
+        configure(&work, &(web_source("hub", "clawhub", &hub.server) + "token_env = 'KEY'"));
+        let before = hub.requests("/api/v1/download").len();
+        Outcome::of(work.command(&["sync"]).env("KEY", "k")).exits(0);
+        (hub.requests("/api/v1/download").len() - before, scanned(&work, "skill_id, digest, revision"))
+    };
+    let (downloads, singly) = mirrored();
+    assert_eq!(downloads, 24, "an export that fails costs only time");
+    let route = "/api/v1/skills/export?startDate=1&endDate=1";
+    hub.set(route, export(&slugs[..12], "c1")).set(&format!("{route}&cursor=c1"), export(&slugs[12..], ""));
+    assert_eq!(mirrored(), (2, singly));
 }

@@ -154,3 +154,74 @@ fn scan_takes_a_package_and_needs_a_prefix_for_github() {
     work.run(&["scan", "mine=github:o/r/skills@main"]).exits(0);
     assert_eq!(work.query("SELECT skill_id FROM skills ORDER BY 1"), json!([["mine/a"], ["mine/b"]]));
 }
+
+#[test]
+fn a_subfolder_is_fetched_without_the_files_outside_it() {
+    let (work, repository) = start("");
+    let host = Server::start(git_host(work.path("github")));
+    let sync_table = format!("[sync]\nmax_repository_mb = 1\ngithub_url = '{}'", host.url(""));
+    work.write(
+        "catalog.toml",
+        format!("[[sources]]\nname = 'repo'\nurl = 'o/r'\nsubfolder = 'skills'\n{sync_table}"),
+    );
+    let mut noise = vec![0; 2 << 20];
+    blake3::Hasher::new().finalize_xof().fill(&mut noise);
+    work.write("github/o/r/assets/large", noise);
+    repository.commit();
+    work.run(&["sync"]).exits(3).says("larger than the limit");
+    repository.git(&["config", "uploadpack.allowFilter", "true"]);
+    assert_eq!(sync(&work, 0)["downloaded"], 2);
+
+    work.skill("github/o/r/skills/b", THEFT);
+    repository.commit();
+    assert_eq!(sync(&work, 0)["downloaded"], 1);
+    assert_eq!(scanned(&work, "verdict"), json!([["safe"], ["dangerous"]]));
+    let last_fetch = host.requests().pop().unwrap().body;
+    assert_eq!(String::from_utf8_lossy(&last_fetch).matches("want ").count(), 1, "only the new file");
+
+    repository.git(&["rm", "-q", "assets/large"]);
+    repository.commit();
+    work.write("github/o/r/top/SKILL.md", skill_md("top", "Sort."));
+    repository.commit();
+    sync(&work, 0);
+    work.write("catalog.toml", work.read("catalog.toml").replace("subfolder = 'skills'", ""));
+    assert_eq!(sync(&work, 0)["mirrored"], 3);
+}
+
+#[test]
+fn a_pages_address_may_name_a_branch_with_a_slash() {
+    let (work, repository) = start("");
+    let first = repository.commit();
+    repository.git(&["switch", "--quiet", "--create", "fix/new/one"]);
+    work.skill("github/o/r/skills/c", "Sort.");
+    repository.commit();
+    let page = |rest: &str| format!("file://{}/o/r/{rest}", work.path("github").display());
+    for (rest, skills) in [
+        ("tree/fix/new/one", 3),
+        ("tree/fix%2Fnew%2Fone/skills", 3),
+        ("blob/fix/new/one/skills/c/SKILL.md", 1),
+        ("tree/main/skills", 2),
+        (&format!("tree/{first}/skills"), 2),
+    ] {
+        assert_eq!(work.json(&["scan", &page(rest)])["skills"], skills, "{rest}");
+    }
+    configure(&work, &format!("[[sources]]\nname = 'repo'\nurl = '{}'", page("tree/fix/new/one/skills")));
+    assert_eq!(sync(&work, 0)["mirrored"], 3);
+}
+
+#[test]
+fn a_deleted_repository_that_is_still_listed_fails_nothing() {
+    let (work, repository) = start("");
+    repository.commit();
+    let answer = git_host(work.path("github"));
+    let host = Server::start(move |request| match request.path.starts_with("/o/deleted") {
+        true => Response::new(401, "").header("WWW-Authenticate", "Basic realm=\"GitHub\""),
+        false => answer(request),
+    });
+    let directory = Site::start();
+    directory.leaderboard(&[&["o/r", "o/deleted", "o/unknown"].map(|home| (home, "a", 1))]);
+    let listed = super::fixtures::web_source("sh", "skills.sh", &directory.server);
+    work.write("catalog.toml", format!("{listed}[sync]\ngithub_url = '{}'", host.url("")));
+    let said = work.run(&["sync"]).exits(0).says("2 of its repositories are deleted");
+    assert!(!said.stderr.contains("password"));
+}

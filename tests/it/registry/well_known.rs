@@ -155,3 +155,20 @@ fn an_index_of_countless_tiny_values_is_refused_unparsed() {
     site.set(INDEX, Response::new(200, format!("{{\"skills\": [{}0]}}", "0,".repeat(4_000_000))));
     work.run(&["sync"]).exits(3).says("more values than the limit");
 }
+
+#[test]
+fn the_index_is_looked_for_after_a_403_and_at_the_root() {
+    let (work, site) = (Workspace::new(), Site::start());
+    configure(
+        &work,
+        &format!("[[sources]]\nname = 'site'\nkind = 'well-known'\nurl = '{}'", site.server.url("/docs")),
+    );
+    let own = format!("/docs{INDEX}");
+    site.set(&own, Response::new(403, "")).index(&[site.skill("root", "Sort.")]);
+    assert_eq!(sync(&work, 0)["mirrored"], 1);
+    let index = json!({"$schema": SCHEMA, "skills": [site.skill("a", "Sort."), site.skill("b", "Sort.")]});
+    site.set("/docs/.well-known/skills/index.json", Response::json(&index));
+    assert_eq!(sync(&work, 0)["mirrored"], 2);
+    site.set(&own, Response::new(500, ""));
+    assert_eq!(sync(&work, 3)["mirrored"], 2, "an outage is no reason to take another index");
+}

@@ -1,0 +1,12 @@
+//! Git as a transport. Objects go into a bare repository and are read back raw: nothing is checked
+//! out, so no hook, filter, attribute or submodule has a say.
+
+mod anonymous;
+mod command;
+mod objects;
+mod remote;
+
+pub use anonymous::{Anonymous, ROUTE_VARIABLES};
+pub use command::anonymous;
+pub use objects::{Commit, Object, ObjectKind, Reader};
+pub use remote::{Head, Remote, shown_remote};

@@ -1,0 +1,128 @@
+//! Reads a fetched commit's objects, raw.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use super::command::{cannot_start, configured};
+use crate::model::{AtPath, Error, Result};
+
+/// A few objects can describe a tree of billions of paths.
+const LARGEST_LISTING: u64 = 512 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ObjectKind {
+    Folder,
+    File { is_executable: bool },
+    Link,
+    Submodule,
+}
+
+pub struct Object {
+    /// As the repository gives it: not safe to join to a path.
+    pub path: PathBuf,
+    pub kind: ObjectKind,
+    pub id: String,
+    pub bytes: u64,
+}
+
+pub struct Commit {
+    pub(super) dir: PathBuf,
+    pub id: String,
+}
+
+/// A local git whose output we read. It is stopped when dropped.
+pub struct Reader {
+    child: Child,
+    output: BufReader<ChildStdout>,
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        // Both fail only if it has already ended.
+        let _ = (self.child.kill(), self.child.wait());
+    }
+}
+
+impl Commit {
+    fn start(&self, args: &[impl AsRef<OsStr>]) -> Result<Reader> {
+        let mut git = configured(Command::new("git"), &self.dir, None);
+        git.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut child = git.spawn().map_err(cannot_start)?;
+        let output = BufReader::new(child.stdout.take().expect("standard output is piped"));
+        Ok(Reader { child, output })
+    }
+
+    fn listing(&self, args: &[&OsStr]) -> Result<Vec<u8>> {
+        let mut git = self.start(args)?;
+        let mut listing = Vec::new();
+        git.output.by_ref().take(LARGEST_LISTING).read_to_end(&mut listing).at(&self.dir)?;
+        if listing.len() as u64 == LARGEST_LISTING || !git.child.wait().at(&self.dir)?.success() {
+            return Err(Error::unfinished(format!("commit {} is damaged, or holds too many files", self.id)));
+        }
+        Ok(listing)
+    }
+
+    /// The ids of the files under `folder` that have not been fetched.
+    pub(super) fn missing_files(&self, folder: &Path) -> Result<Vec<String>> {
+        let args = ["ls-tree", "-d", "-z", &self.id, "--"].map(OsStr::new);
+        let found = self.listing(&[&args[..], &[folder.as_os_str()]].concat())?;
+        let found = String::from_utf8_lossy(&found);
+        let ["040000", _, tree, ..] = found.split_whitespace().collect::<Vec<_>>()[..] else {
+            return Ok(Vec::new());
+        };
+        let args = ["rev-list", "--objects", "--quiet", "--missing=print", tree].map(OsStr::new);
+        let listing = self.listing(&args)?;
+        Ok(String::from_utf8_lossy(&listing)
+            .lines()
+            .filter_map(|line| Some(line.strip_prefix('?')?.into()))
+            .collect())
+    }
+
+    /// Everything in the commit, or on the way to `subfolder` and in it; each folder just before what it holds.
+    pub fn objects(&self, subfolder: Option<&Path>) -> Result<Vec<Object>> {
+        let mut args = ["ls-tree", "-r", "-t", "-l", "-z", &self.id, "--"].map(OsStr::new).to_vec();
+        args.extend(subfolder.map(Path::as_os_str));
+        let listing = self.listing(&args)?;
+        let records = listing.split(|&byte| byte == 0).filter(|record| !record.is_empty());
+        let objects: Option<_> = records.map(parse_object).collect();
+        objects.ok_or_else(|| {
+            Error::unfinished(format!("commit {} lacks a file, or has one of no known kind", self.id))
+        })
+    }
+
+    pub fn reader(&self) -> Result<Reader> {
+        self.start(&["cat-file", "--batch"])
+    }
+}
+
+fn parse_object(record: &[u8]) -> Option<Object> {
+    let (head, path) = record.split_at(memchr::memchr(b'\t', record)?);
+    let mut fields = std::str::from_utf8(head).ok()?.split_whitespace();
+    let (mode, id, size) = (fields.next()?, fields.nth(1)?, fields.next()?);
+    let kind = match mode {
+        "040000" => ObjectKind::Folder,
+        "120000" => ObjectKind::Link,
+        "160000" => ObjectKind::Submodule,
+        _ => ObjectKind::File { is_executable: mode == "100755" },
+    };
+    let path = OsString::from_vec(path[1..].to_vec()).into();
+    Some(Object { path, kind, id: id.into(), bytes: if size == "-" { 0 } else { size.parse().ok()? } })
+}
+
+impl Reader {
+    /// Copies a file's bytes, or a link's target. After an error the reader is of no more use.
+    pub fn copy(&mut self, object: &Object, to: &mut impl Write) -> io::Result<()> {
+        let input = self.child.stdin.as_mut().expect("standard input is piped");
+        input.write_all(format!("{}\n", object.id).as_bytes())?;
+        let mut line = String::new();
+        self.output.read_line(&mut line)?;
+        let is_announced = line == format!("{} blob {}\n", object.id, object.bytes);
+        if !is_announced || io::copy(&mut self.output.by_ref().take(object.bytes), to)? != object.bytes {
+            return Err(io::Error::other(format!("git could not read object {}", object.id)));
+        }
+        self.output.read_exact(&mut [0])
+    }
+}
