@@ -206,3 +206,28 @@ fn damaged_scores_are_left_as_they_are_and_fail_the_night() {
     work.write("catalog-store/lift/scores.parquet", "PAR1").run(&NIGHT).exits(3).says("scores.parquet");
     assert_eq!(work.read("catalog-store/lift/scores.parquet"), "PAR1");
 }
+
+/// `sync` checks only a share of a mirror this large, so the scan can be the first to know.
+#[test]
+fn a_night_whose_scan_finds_damage_syncs_and_scans_again() {
+    let work = Workspace::new();
+    let repository = Repository::init(&work, "github/o/r");
+    let names: Vec<String> = (0..2001).map(|number| format!("s{number}")).collect();
+    for name in &names {
+        work.write(&format!("github/o/r/{name}/SKILL.md"), "Sort.");
+    }
+    repository.commit();
+    configure(&work, "[[sources]]\nname = 'repo'\nurl = 'o/r'");
+    let night = || watchful_night(&work, &["--skip", "lift,report"]).exits(0).json();
+    night();
+    // Of three shares, this is not the next.
+    let unchecked = names.iter().filter(|name| crc32fast::hash(name.as_bytes()).is_multiple_of(3));
+    let mut copies = unchecked.map(|name| format!("{STORE}/mirror/repo/tree/r/{name}/SKILL.md"));
+    for copy in copies.clone() {
+        work.write(&copy, "");
+    }
+    let second = night();
+    assert!(second["warnings"].to_string().contains("the mirror's copy of"), "{}", second["warnings"]);
+    assert_eq!((&second["scan"]["damaged_folders"], &second["diff"]["changes"]), (&json!(0), &json!([])));
+    assert!(copies.all(|copy| work.read(&copy) == "Sort."));
+}
