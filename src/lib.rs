@@ -11,6 +11,8 @@ mod diff;
 mod disk;
 mod eval;
 mod evolve;
+mod facts;
+mod flow;
 mod gate;
 mod index;
 mod library;
@@ -19,6 +21,7 @@ mod model;
 mod net;
 mod nightly;
 mod process;
+mod prose;
 mod report;
 mod rules;
 mod scan;
@@ -26,6 +29,7 @@ mod search;
 mod skill;
 mod store;
 mod sync;
+mod syntax;
 mod text;
 
 /// The modules, opened to benches and fuzz targets. No stability promise.
@@ -39,7 +43,9 @@ pub mod internals {
             }
         )*};
     }
-    open!(checks, dedupe, index, lift, model, net, rules, scan, search, skill, store, sync, text);
+    open!(
+        checks, dedupe, facts, index, lift, model, net, rules, scan, search, skill, store, sync, syntax, text
+    );
 }
 
 /// Runs the `catalog` command line. The first argument is the program's name.

@@ -7,11 +7,24 @@ use std::sync::LazyLock;
 use skill_catalog::internals::checks::{Checker, FileKind};
 use skill_catalog::internals::rules::Policy;
 use skill_catalog::internals::skill::format::Format;
-use skill_catalog::internals::text::{Locator, line_around, markdown};
+use skill_catalog::internals::syntax::outline;
+use skill_catalog::internals::text::{Locator, line_around, paragraph_around};
 use skill_catalog_fuzz::{assert_is_slice, line_breaks, resaved, text_of};
 
 static CHECKER: LazyLock<Checker> = LazyLock::new(|| Checker::new(Policy::default(), None).unwrap());
-const FILES: [&str; 7] = ["SKILL.md", "a.md", "a.sh", "a.py", "a.js", "a.json", "evals/evals.json"];
+const FILES: [&str; 11] = [
+    "SKILL.md",
+    "a.md",
+    "a.sh",
+    "a.py",
+    "a.js",
+    "a.json",
+    "a.ps1",
+    "a.html",
+    "a.yaml",
+    "a.ipynb",
+    "evals/evals.json",
+];
 
 libfuzzer_sys::fuzz_target!(init: { LazyLock::force(&CHECKER); }, |bytes: &[u8]| {
     if let Some((choice, bytes)) = bytes.split_first() {
@@ -23,25 +36,21 @@ libfuzzer_sys::fuzz_target!(init: { LazyLock::force(&CHECKER); }, |bytes: &[u8]|
 
 fn check_context(text: &str) {
     let mut last_end = 0;
-    for fence in markdown::fences(text) {
-        assert_is_slice(text, &fence.info);
+    for fence in outline::fences(text) {
+        assert_is_slice(text, &fence.label);
         assert_is_slice(text, &fence.code);
-        assert!([last_end, fence.opening, fence.info.start, fence.info.end, fence.code.start].is_sorted());
+        assert!([last_end, fence.label.start, fence.label.end, fence.code.start].is_sorted());
         last_end = fence.code.end;
     }
     let locator = Locator::new(text);
     for eighth in [3, 8, 0, 5] {
         let at = text.floor_char_boundary(text.len() * eighth / 8);
-        let span = at..text.ceil_char_boundary(at + text.len() % 23);
-        for around in [markdown::passage(text, &span), markdown::sentence(text, &span)] {
+        for around in
+            [paragraph_around(text, &(at..at)), outline::item_around(text, at), line_around(text, at)]
+        {
             assert_is_slice(text, &around);
-            assert!(around.start <= span.start && span.end <= around.end);
+            assert!(around.start <= at && at <= around.end);
         }
-        for line in markdown::lines_above(text, at).chain([line_around(text, at)]) {
-            assert_is_slice(text, &line);
-            assert!(line.start <= at && !text[line].contains('\n'));
-        }
-        markdown::inline_code(text, at).inspect(|code| assert_is_slice(text, code));
         let column = text[..at].chars().rev().take_while(|c| *c != '\n').count();
         assert_eq!(locator.line_and_column(at), (line_breaks(&text[..at]) as u32 + 1, column as u32 + 1));
     }

@@ -1,31 +1,14 @@
-//! One decoded text, and where in its structure an offset stands.
+//! One decoded text, and what can be told of a place in it with no parse.
 
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::file_report::Place;
-use super::kind::{FileKind, Language, Role};
+use super::file_report::Context;
+use super::kind::{FileKind, Role};
+use crate::facts::Language;
 use crate::skill::front_matter_range;
-use crate::text::markdown::{self, Fence};
+use crate::syntax::outline::{self, Fence};
 use crate::text::{Locator, line_around};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum UnitKind {
-    Script,
-    /// With the offset of its opening line.
-    Fence(usize),
-    Inline,
-}
-
-/// A stretch of code in one language.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Unit {
-    pub range: Range<usize>,
-    pub language: Language,
-    pub kind: UnitKind,
-    /// False where the language is a guess: a bare fence or a code span.
-    pub is_labelled: bool,
-}
 
 pub struct Document<'a> {
     pub text: &'a str,
@@ -35,6 +18,8 @@ pub struct Document<'a> {
     pub body: usize,
     pub locator: Locator<'a>,
     fences: OnceCell<Vec<Fence>>,
+    /// In order, and not overlapping.
+    hidden: OnceCell<Vec<Range<usize>>>,
 }
 
 impl<'a> Document<'a> {
@@ -46,56 +31,38 @@ impl<'a> Document<'a> {
         } else {
             0
         };
-        Self { text, language, role: kind.role, body, locator: Locator::new(text), fences: OnceCell::new() }
+        let (fences, hidden) = Default::default();
+        Self { text, language, role: kind.role, body, locator: Locator::new(text), fences, hidden }
     }
 
-    fn fences(&self) -> &[Fence] {
+    pub fn fences(&self) -> &[Fence] {
         self.fences
-            .get_or_init(|| if self.language.is_prose() { markdown::fences(self.text) } else { Vec::new() })
+            .get_or_init(|| if self.language.is_prose() { outline::fences(self.text) } else { Vec::new() })
     }
 
-    fn fence_unit(&self, fence: &Fence) -> Unit {
-        let language = match &self.text[fence.info.clone()] {
-            "" => Language::Shell,
-            label => Language::named(&label.to_ascii_lowercase()),
-        };
-        Unit {
-            range: fence.code.clone(),
-            language,
-            kind: UnitKind::Fence(fence.opening),
-            is_labelled: !fence.info.is_empty(),
-        }
+    /// Of the script or the fence that holds `at`. A fence with no label is taken for shell.
+    pub fn block_language(&self, at: usize) -> Option<Language> {
+        let of_fence =
+            || Some(outline::fence_at(self.fences(), at)?.language(self.text).unwrap_or(Language::Shell));
+        self.language.is_code().then_some(self.language).or_else(of_fence)
     }
 
-    /// The whole of a script, or each fenced block.
-    pub fn blocks(&self) -> impl Iterator<Item = Unit> {
-        self.script().into_iter().chain(self.fences().iter().map(|fence| self.fence_unit(fence)))
+    /// The whole of a shell script, or each fence that is labelled as one.
+    pub fn shell_blocks(&self) -> impl Iterator<Item = Range<usize>> {
+        let fences = self.fences().iter().filter(|fence| fence.language(self.text) == Some(Language::Shell));
+        (self.language == Language::Shell)
+            .then_some(0..self.text.len())
+            .into_iter()
+            .chain(fences.map(|fence| fence.code.clone()))
     }
 
-    fn script(&self) -> Option<Unit> {
-        self.language.is_code().then_some(Unit {
-            range: 0..self.text.len(),
-            language: self.language,
-            kind: UnitKind::Script,
-            is_labelled: true,
-        })
+    fn is_in_code_span(&self, at: usize) -> bool {
+        self.language.is_prose() && outline::is_in_code_span(self.text, at)
     }
 
-    /// The script or fenced block that holds `at`.
-    pub fn block_at(&self, at: usize) -> Option<Unit> {
-        self.script().or_else(|| {
-            let fences = self.fences();
-            let fence = fences.get(fences.partition_point(|fence| fence.code.end <= at))?;
-            fence.code.contains(&at).then(|| self.fence_unit(fence))
-        })
-    }
-
-    /// The script, fenced block or code span that holds `at`.
-    pub fn unit_at(&self, at: usize) -> Option<Unit> {
-        self.block_at(at).or_else(|| {
-            let range = self.language.is_prose().then(|| markdown::inline_code(self.text, at))??;
-            Some(Unit { range, language: Language::Shell, kind: UnitKind::Inline, is_labelled: false })
-        })
+    /// Whether `at` is in a script, a fence or a code span.
+    pub fn is_code(&self, at: usize) -> bool {
+        self.block_language(at).is_some() || self.is_in_code_span(at)
     }
 
     /// Whether `at` is on a line of code that is all comment. Cheap, and blind to docstrings.
@@ -106,21 +73,68 @@ impl<'a> Document<'a> {
 
     /// Whether `at` is in code that would run: not prose, data or a comment line.
     pub fn is_live_code(&self, at: usize) -> bool {
-        self.unit_at(at).is_some_and(|unit| {
-            unit.kind == UnitKind::Inline || (unit.language.is_code() && !self.is_comment_line(at))
-        })
+        match self.block_language(at) {
+            Some(language) => language.is_code() && !self.is_comment_line(at),
+            None => self.is_in_code_span(at),
+        }
     }
 
-    pub fn place(&self, at: usize) -> Place {
-        if at < self.body {
-            return Place::FrontMatter;
+    /// Whether the agent runs a command at `at` by itself: a hook in front matter, or one marked with `!`.
+    pub fn runs_unasked(&self, at: usize) -> bool {
+        let is_marked = |fence: &Fence| self.text[fence.label.start..].starts_with('!');
+        let before = self.line_before(at);
+        let is_at_load = before.contains("!`")
+            || before.contains("```!")
+            || outline::fence_at(self.fences(), at).is_some_and(is_marked);
+        self.role == Role::SkillMd && (at < self.body || is_at_load)
+    }
+
+    pub fn hide(&self, mut regions: Vec<Range<usize>>) {
+        regions.sort_by_key(|region| region.start);
+        regions.dedup_by(|next, before| {
+            let overlaps = next.start < before.end;
+            before.end = if overlaps { before.end.max(next.end) } else { before.end };
+            overlaps
+        });
+        self.hidden.get_or_init(|| regions);
+    }
+
+    pub fn hidden_starts(&self) -> impl Iterator<Item = usize> {
+        self.hidden.get().into_iter().flatten().map(|region| region.start)
+    }
+
+    /// In code, only a comment or a string can be a sentence, and only one with words before or after `at`.
+    pub fn may_hold_sentence(&self, at: usize) -> bool {
+        let is_parsed =
+            self.block_language(at).is_some_and(|language| language.is_code() && !language.is_shell());
+        !is_parsed || {
+            let near = self.around(&(at..at), 40).as_bytes();
+            near.windows(3)
+                .filter(|three| {
+                    three[1] == b' ' && three[0].is_ascii_alphabetic() && three[2].is_ascii_alphabetic()
+                })
+                .count()
+                > 3
+                || !near.is_ascii()
         }
-        match self.unit_at(at).map(|unit| unit.kind) {
-            Some(UnitKind::Script | UnitKind::Fence(_)) if self.is_comment_line(at) => Place::Comment,
-            Some(UnitKind::Script) => Place::Script,
-            Some(_) => Place::Code,
-            None if self.language.is_prose() => Place::Prose,
-            None => Place::Data,
+    }
+
+    pub fn is_hidden(&self, at: usize) -> bool {
+        let regions = self.hidden.get().map_or(&[][..], Vec::as_slice);
+        regions
+            .get(regions.partition_point(|region| region.end <= at))
+            .is_some_and(|region| region.start <= at)
+    }
+
+    pub fn context(&self, at: usize) -> Context {
+        match self.block_language(at) {
+            _ if at < self.body => Context::FrontMatter,
+            Some(_) if self.is_comment_line(at) => Context::Comment,
+            Some(_) if self.language.is_code() => Context::Script,
+            Some(_) => Context::Code,
+            None if self.is_in_code_span(at) => Context::Code,
+            None if self.language.is_prose() || self.language == Language::Html => Context::Prose,
+            None => Context::Data,
         }
     }
 
@@ -132,6 +146,20 @@ impl<'a> Document<'a> {
 
     /// What comes before `at` on its line.
     pub fn line_before(&self, at: usize) -> &'a str {
+        let at = self.text.floor_char_boundary(at);
         &self.text[line_around(self.text, at).start..at]
+    }
+
+    /// The line that starts a top-level field of the front matter, or else the file's first line.
+    pub fn field_span(&self, field: &str) -> Range<usize> {
+        let mut start = 0;
+        for line in self.text[..self.body].split_inclusive('\n') {
+            let rest = line.trim_start_matches(['"', '\'']).strip_prefix(field);
+            if rest.is_some_and(|rest| rest.trim_start_matches(['"', '\'', ' ']).starts_with(':')) {
+                return start..start + line.trim_end().len();
+            }
+            start += line.len();
+        }
+        0..0
     }
 }

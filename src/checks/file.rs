@@ -1,28 +1,26 @@
 //! Every check that needs only one file.
 
+use super::checker::Checker;
 use super::document::Document;
-use super::file_report::{Capability, Draft, FileReport};
-use super::hits::Hits;
-use super::kind::{FileKind, Language, Role};
-use super::{Checker, license, lint, manifest, pii, schema, secrets, security, unicode};
+use super::file_report::{Capability, Context, Draft, FileReport};
+use super::hits::{Hits, IN_A_COMMENT};
+use super::kind::{FileKind, Role};
+use super::pass::Pass;
+use super::{license, lint, manifest, pii, schema, secrets, security, unicode};
+use crate::facts::{self, Language, Limit};
+use crate::model::Confidence;
 use crate::model::{CheckId, Severity};
 use crate::rules::{Match, Matches, Rule};
 use crate::skill::archive::Budget;
 use crate::skill::format::Format;
 use crate::skill::{LARGEST_FILE, embedded};
-use crate::text::{Decoded, estimate_tokens, markdown};
+use crate::text::{Decoded, estimate_tokens, line_around};
 
 /// What one file's archives, nested ones included, may unpack to.
 const ARCHIVE_BUDGET: Budget = Budget { bytes: 64 << 20, members: 10_000 };
 
-/// One text under way through the checks.
-pub(super) struct Pass<'a> {
-    pub checker: &'a Checker,
-    pub document: &'a Document<'a>,
-    pub matches: &'a Matches,
-    pub hits: Hits<'a>,
-    pub report: FileReport,
-}
+/// How far from a hit a rule's `near` is looked for.
+const NEAR_BYTES: usize = 200;
 
 impl Checker {
     pub fn check_file(&self, kind: FileKind, bytes: &[u8]) -> FileReport {
@@ -98,18 +96,17 @@ impl Checker {
             report.leave_unread(error.to_string());
             Matches::default()
         });
-        if matches.overflowed {
-            report.leave_unread("one pattern has more hits in this file than the limit");
-        }
+        let budget = facts::Budget::default();
+        budget.allows(Limit::PatternHits, if matches.overflowed { usize::MAX } else { 0 });
         let document = Document::new(text, kind);
         let mut pass = Pass {
             checker: self,
             document: &document,
             matches: &matches,
+            budget: &budget,
             hits: Hits::new(&self.rules),
             report,
         };
-        let syntax = security::Syntax::new(&document);
         for (id, found) in matches.of_rules() {
             let rule = self.rules.get(id);
             if !pass.meets_conditions(rule, found) {
@@ -118,7 +115,11 @@ impl Checker {
             match (rule.check(), rule.verify) {
                 (CheckId::Secrets, Some(verifier)) => secrets::verify(&mut pass, id, verifier, found),
                 (CheckId::Pii, Some(verifier)) => pii::verify(&mut pass, id, verifier, found),
-                (CheckId::Security, _) => security::weigh(&mut pass, &syntax, id, found),
+                (CheckId::Security, _) => {
+                    let is_comment = rule.severity < Severity::High
+                        && document.context(found.span.start) == Context::Comment;
+                    pass.hits.add(id, found.span.clone()).doubted(is_comment.then_some(IN_A_COMMENT));
+                }
                 (check, _) => {
                     pass.hits.add(id, found.span.clone());
                     pass.hits
@@ -131,18 +132,19 @@ impl Checker {
         if concealment_depth == 0 {
             pass.check_form();
         }
-        security::check(&mut pass, &syntax, disguises, concealment_depth);
+        security::check(&mut pass, disguises, concealment_depth);
 
         let Pass { hits, mut report, .. } = pass;
         let granted = hits
             .all
             .iter()
-            .filter(|hit| hit.mention.is_none())
+            .filter(|hit| hit.confidence() > Confidence::Low)
             .filter_map(|hit| self.rules.get(hit.rule).capability.as_ref());
         granted
             .filter_map(|name| name.parse::<Capability>().ok())
             .for_each(|capability| report.grant(capability));
         report.drafts.extend(hits.into_drafts(&document));
+        budget.unread().into_iter().for_each(|why| report.leave_unread(why));
         report
     }
 }
@@ -173,7 +175,7 @@ impl Pass<'_> {
     fn meets_conditions(&self, rule: &Rule, found: &Match) -> bool {
         let text = self.document.text;
         let in_passage = || {
-            let passage = &text[markdown::passage(text, &found.span)];
+            let passage = self.document.around(&found.span, NEAR_BYTES);
             rule.near.iter().all(|cue| cue.is_in(passage))
         };
         !rule.unless.as_ref().is_some_and(|cue| cue.is_in(&text[found.span.clone()]))
@@ -181,7 +183,7 @@ impl Pass<'_> {
             && !rule
                 .unless_near
                 .as_ref()
-                .is_some_and(|cue| cue.is_in(&text[markdown::sentence(text, &found.span)]))
+                .is_some_and(|cue| cue.is_in(&text[line_around(text, found.span.start)]))
     }
 
     /// The checks of how a file is written, which say nothing about text that was decoded from it.

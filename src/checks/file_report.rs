@@ -1,18 +1,17 @@
 //! What checking one file gives. It is cached, so it says nothing of the file's skill or path.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::manifest::Manifest;
-use crate::model::{Severity, labels};
+use crate::facts::Cues;
+use crate::model::{Confidence, Severity, labels};
 use crate::rules::{RuleId, RuleSet};
 use crate::text::Redacted;
 
 labels! {
     /// Where a hit stands.
-    pub enum Place {
+    pub enum Context {
         FrontMatter = "front_matter",
         Prose = "prose",
         Code = "code",
@@ -42,14 +41,14 @@ labels! {
 pub struct Draft {
     pub rule: RuleId,
     pub severity: Severity,
-    /// Its context made it less severe than its rule.
-    pub lowered: bool,
+    /// Below high, it is less severe than its rule.
+    pub confidence: Confidence,
     /// `None` is the rule's title.
     pub message: Option<String>,
     pub line_and_column: Option<(u32, u32)>,
     /// With the column in it where the hit starts.
     pub excerpt: Option<(Redacted, u32)>,
-    pub place: Option<Place>,
+    pub context: Option<Context>,
     pub host: Option<String>,
 }
 
@@ -61,11 +60,11 @@ impl Draft {
         Self {
             rule,
             severity,
-            lowered: false,
+            confidence: Confidence::High,
             message: None,
             line_and_column: None,
             excerpt: None,
-            place: None,
+            context: None,
             host: None,
         }
     }
@@ -78,11 +77,11 @@ impl Draft {
         Self { line_and_column: Some((line, 1)), ..self }
     }
 
-    pub fn lower(&mut self, to: Severity, rules: &RuleSet, why: &str) {
-        let message = self.message.as_deref().unwrap_or(&rules.get(self.rule).title);
-        self.message = Some(format!("{message} ({why})"));
-        self.severity = self.severity.min(to);
-        self.lowered = true;
+    pub fn lower(&mut self, to: Confidence, rules: &RuleSet, why: &str) {
+        let rule = rules.get(self.rule);
+        self.message = Some(format!("{} ({why})", self.message.as_deref().unwrap_or(&rule.title)));
+        self.confidence = self.confidence.min(to);
+        self.severity = self.severity.min(rule.severity.at(to));
     }
 }
 
@@ -91,13 +90,31 @@ pub fn safe_message(message: &str) -> String {
     Redacted::shortened(message, 400).into_string()
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum SecretSource {
-    CredentialStore,
-    DotEnv,
-    WholeEnvironment,
-    /// One vendor's key, in a file that names none of that vendor's hosts.
-    VendorKey,
+/// What a SKILL.md says about its skill, redacted.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub name: Option<String>,
+    /// As typed, to compare with the folder's name, and its line.
+    pub typed_name: Option<(String, u32)>,
+    pub description: Option<String>,
+    pub version: Option<String>,
+    pub author: Option<String>,
+    pub license: Option<Declared>,
+    pub tags: Vec<String>,
+    pub front_matter: Option<String>,
+}
+
+/// The `license` field.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Declared {
+    pub text: String,
+    pub line: u32,
+}
+
+impl Declared {
+    pub fn new(text: &str, line: u32) -> Self {
+        Self { text: crate::text::shorten(text, 200).into_owned(), line }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -118,8 +135,10 @@ pub struct FileReport {
     pub(super) tokens: i64,
     /// From a licence file's text or an SPDX header.
     pub(super) license: Option<String>,
-    pub(super) secret_sources: Vec<(SecretSource, Range<usize>)>,
-    pub(super) makes_requests: bool,
+    /// These three say whether data could pass between it and another file.
+    pub(super) cues: Cues,
+    pub(super) reads_secrets: bool,
+    pub(super) shared_files: Vec<String>,
     /// Names of files that it runs or says to run, of the kinds that are not scripts.
     pub(super) runs_files: Vec<RelativeLink>,
     /// A script with a main entry point, and no shebang.

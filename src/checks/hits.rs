@@ -6,8 +6,9 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::document::Document;
-use super::file_report::{Draft, Place, safe_message};
-use crate::model::Severity;
+use super::file_report::{Context, Draft, safe_message};
+use crate::facts::Doubt;
+use crate::model::{Confidence, Severity};
 use crate::rules::{RuleId, RuleSet};
 use crate::text::{Redacted, line_around};
 
@@ -25,8 +26,7 @@ pub struct Hit {
     pub rule: RuleId,
     pub span: Range<usize>,
     pub severity: Severity,
-    /// Why it is only a mention.
-    pub mention: Option<&'static str>,
+    pub doubt: Option<Doubt>,
     pub message: Option<String>,
     pub host: Option<String>,
     /// Shown in place of the line, for text that was concealed.
@@ -34,19 +34,22 @@ pub struct Hit {
 }
 
 impl Hit {
+    pub fn new(rule: RuleId, severity: Severity, span: Range<usize>) -> Self {
+        Self { rule, span, severity, doubt: None, message: None, host: None, excerpt: None }
+    }
+
     pub fn saying(&mut self, message: impl Into<String>) -> &mut Self {
         self.message = Some(message.into());
         self
     }
 
-    pub fn only_mentioned(&mut self, why: Option<&'static str>) -> &mut Self {
-        if why.is_some() && self.mention.is_none() {
-            self.mention = why;
-            self.severity = match self.severity {
-                Severity::Critical => Severity::Medium,
-                Severity::High => Severity::Low,
-                _ => Severity::Info,
-            };
+    pub fn confidence(&self) -> Confidence {
+        self.doubt.map_or(Confidence::High, |(confidence, _)| confidence)
+    }
+
+    pub fn doubted(&mut self, doubt: Option<Doubt>) -> &mut Self {
+        if let Some((confidence, _)) = doubt.filter(|_| self.doubt.is_none()) {
+            (self.doubt, self.severity) = (doubt, self.severity.at(confidence));
         }
         self
     }
@@ -69,24 +72,7 @@ impl<'a> Hits<'a> {
     }
 
     pub fn add(&mut self, rule: RuleId, span: Range<usize>) -> &mut Hit {
-        let severity = self.rules.get(rule).severity;
-        self.all.push_mut(Hit {
-            rule,
-            span,
-            severity,
-            mention: None,
-            message: None,
-            host: None,
-            excerpt: None,
-        })
-    }
-
-    /// Takes back what context granted to the hits in `range`.
-    pub fn restore(&mut self, range: Range<usize>) {
-        for hit in self.all.iter_mut().filter(|hit| range.contains(&hit.span.start) && hit.mention.is_some())
-        {
-            (hit.mention, hit.severity) = (None, self.rules.get(hit.rule).severity);
-        }
+        self.all.push_mut(Hit::new(rule, self.rules.get(rule).severity, span))
     }
 
     pub fn into_drafts(mut self, document: &Document) -> Vec<Draft> {
@@ -140,19 +126,18 @@ impl<'a> Hits<'a> {
         let mut draft = Draft {
             rule: hit.rule,
             severity: hit.severity,
-            lowered: false,
+            confidence: Confidence::High,
             message: hit.message.as_deref().map(safe_message),
             line_and_column: Some(at),
             excerpt: hit.excerpt.clone().or_else(|| Some(self.excerpt(document.text, &hit.span))),
-            place: Some(if hit.mention == Some(IN_A_COMMENT) {
-                Place::Comment
-            } else {
-                document.place(hit.span.start)
+            context: Some(match hit.doubt {
+                Some(IN_A_COMMENT) => Context::Comment,
+                _ => document.context(hit.span.start),
             }),
             host: hit.host.clone(),
         };
-        if let Some(why) = hit.mention {
-            draft.lower(hit.severity, self.rules, why);
+        if let Some((confidence, why)) = hit.doubt {
+            draft.lower(confidence, self.rules, why);
         }
         draft
     }
@@ -174,7 +159,7 @@ impl<'a> Hits<'a> {
     }
 }
 
-pub const IN_A_COMMENT: &str = "in a comment";
+pub const IN_A_COMMENT: Doubt = (Confidence::Low, "in a comment");
 
 fn limit(severity: Severity, names_host: bool) -> usize {
     if severity >= Severity::High || names_host { MOST_SERIOUS_FINDINGS } else { MOST_MINOR_FINDINGS }

@@ -4,62 +4,13 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::file_report::{Capability, Draft, FileReport};
-use super::kind::FileKind;
-use super::manifest::Manifest;
-use super::{Checker, license, lint, names, quality, schema, security, verdict};
-use crate::model::{CheckId, FileRow, FileStatus, FindingRow, SENDS_DATA_RULE, SkillReport, SkillRow};
+use super::checker::Checker;
+use super::file_report::{Capability, Draft, Manifest};
+use super::skill_files::{Findings, Repetition, SkillFiles};
+use super::{license, lint, names, quality, schema, security, verdict};
+use crate::model::{CheckId, Confidence, FindingRow, SENDS_DATA_RULE, SkillReport, SkillRow};
 use crate::rules::Override;
 use crate::text::redact_name;
-
-pub struct CheckedFile {
-    pub row: FileRow,
-    pub kind: FileKind,
-    /// `None` for what the operator excluded.
-    pub report: Option<FileReport>,
-    /// A link to something that the skill does not hold.
-    pub leaves_skill: bool,
-}
-
-impl CheckedFile {
-    pub(super) fn is_link(&self) -> bool {
-        self.row.status == FileStatus::Link
-    }
-
-    pub(super) fn is_excluded(&self) -> bool {
-        self.row.status == FileStatus::Excluded
-    }
-}
-
-/// Two sections of one skill that say the same thing.
-pub struct Repetition {
-    pub file: String,
-    pub line: u32,
-    pub message: String,
-}
-
-pub struct SkillFiles<'a> {
-    /// The name of the skill's folder.
-    pub folder: &'a str,
-    pub files: Vec<CheckedFile>,
-    /// Which of `files` is the SKILL.md.
-    pub skill_md: usize,
-    pub has_links: bool,
-    /// The files of nested skills, from this skill's folder.
-    pub nested_files: Vec<String>,
-    pub repetitions: Vec<Repetition>,
-    /// Gives a file's decoded text again, for the rare checks that span files.
-    pub text_of: &'a dyn Fn(usize) -> Option<String>,
-}
-
-impl SkillFiles<'_> {
-    pub(super) fn reports(&self) -> impl Iterator<Item = (usize, &CheckedFile, &FileReport)> {
-        self.files.iter().enumerate().filter_map(|(index, file)| Some((index, file, file.report.as_ref()?)))
-    }
-}
-
-/// Drafts, each with the index of its file.
-pub(super) type Findings = Vec<(Option<usize>, Draft)>;
 
 impl Checker {
     /// `row` has the skill's identity and digest; the rest is filled in. `accept` marks the findings
@@ -82,8 +33,10 @@ impl Checker {
             row.license = self.check_form(&skill, manifest, &mut findings);
         }
         lint::check_skill(&self.rules, &skill, &mut findings);
-        if self.policy.runs(CheckId::Security) {
-            security::check_skill(self, &skill, &mut findings);
+        let unread =
+            self.policy.runs(CheckId::Security).then(|| security::check_skill(self, &skill, &mut findings));
+        if let (Some(why), Some(report)) = (unread.flatten(), &mut skill.files[skill.skill_md].report) {
+            report.leave_unread(why);
         }
         names::check_skill(&self.rules, &row, &mut skill, &mut findings);
         findings.retain(|(_, draft)| self.policy.runs(self.rules.get(draft.rule).check()));
@@ -138,7 +91,8 @@ impl Checker {
     }
 
     fn describe_reach(&self, row: &mut SkillRow, skill: &SkillFiles, findings: &Findings) {
-        let live = || findings.iter().map(|(_, draft)| draft).filter(|draft| !draft.lowered);
+        let live =
+            || findings.iter().map(|(_, draft)| draft).filter(|draft| draft.confidence > Confidence::Low);
         let is_held =
             |capability: &&Capability| skill.reports().any(|(_, _, report)| report.has(**capability));
         row.capabilities = Capability::ALL.iter().filter(is_held).map(Capability::to_string).collect();
@@ -169,7 +123,9 @@ impl Checker {
             let fingerprint = fingerprint(&mut listing, &mut occurrences);
             let chosen = self.policy.severity.get(&rule.id);
             let severity = match chosen {
-                Some(Override::To(severity)) if draft.lowered => draft.severity.min(*severity),
+                Some(Override::To(severity)) if draft.confidence < Confidence::High => {
+                    draft.severity.min(*severity)
+                }
                 Some(Override::To(severity)) => *severity,
                 _ => draft.severity,
             };
@@ -191,9 +147,10 @@ impl Checker {
                 excerpt,
                 fingerprint,
                 suppressed,
-                context: draft.place.map(|place| place.as_str().to_owned()),
+                context: draft.context.map(|context| context.as_str().to_owned()),
                 host: draft.host,
                 excerpt_col: excerpt_col.map(i64::from),
+                confidence: Some(draft.confidence),
             }
         };
         findings.into_iter().map(row).collect()

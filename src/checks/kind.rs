@@ -1,59 +1,6 @@
 //! What a file's name says about how to read it. A name never decides whether it is read.
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Language {
-    Markdown,
-    /// Anything unknown. It is read as prose, where a command counts as an order.
-    Text,
-    Shell,
-    Python,
-    JavaScript,
-    /// Code that we have no parser for.
-    OtherCode,
-    Json,
-    Data,
-}
-
-impl Language {
-    /// From a file's extension, a fence's label or a shebang's program, in lower case.
-    pub fn named(name: &str) -> Self {
-        match name {
-            "md" | "markdown" | "mdx" | "mdc" => Self::Markdown,
-            "sh" | "bash" | "zsh" | "ksh" | "dash" | "shell" | "console" | "command" | "terminal" => {
-                Self::Shell
-            }
-            "py" | "pyw" | "python" | "uv" => Self::Python,
-            "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx" | "javascript" | "typescript"
-            | "node" | "bun" | "deno" => Self::JavaScript,
-            "ps1" | "psm1" | "powershell" | "pwsh" | "bat" | "cmd" | "vbs" | "fish" | "rb" | "ruby"
-            | "pl" | "perl" | "php" | "lua" | "go" | "rs" | "rust" | "java" | "kt" | "kotlin" | "swift"
-            | "c" | "h" | "cpp" | "cs" | "csharp" | "r" | "applescript" | "dockerfile" | "makefile" => {
-                Self::OtherCode
-            }
-            "json" => Self::Json,
-            "jsonl" | "jsonc" | "json5" | "yaml" | "yml" | "toml" | "ini" | "cfg" | "env" | "csv" | "tsv"
-            | "xml" | "xsd" | "svg" | "lock" | "css" | "sql" | "ipynb" | "plist" => Self::Data,
-            _ => Self::Text,
-        }
-    }
-
-    pub fn is_code(self) -> bool {
-        matches!(self, Self::Shell | Self::Python | Self::JavaScript | Self::OtherCode)
-    }
-
-    pub fn is_prose(self) -> bool {
-        matches!(self, Self::Markdown | Self::Text)
-    }
-
-    /// What a shebang says, which beats the name.
-    pub(super) fn of_shebang(text: &str) -> Option<Self> {
-        let line = text.strip_prefix("#!")?.lines().next()?;
-        let programs = line
-            .split(['/', ' '])
-            .map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
-        programs.map(Self::named).find(|language| language.is_code())
-    }
-}
+use crate::facts::Language;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {

@@ -1,98 +1,14 @@
 //! `license`: SPDX expressions from front matter, licence files and headers.
 
-use serde::{Deserialize, Serialize};
-use spdx::{Expression, LicenseReq, ParseMode};
+use spdx::LicenseReq;
 
-use super::Checker;
-use super::file::Pass;
-use super::file_report::Draft;
-use super::judge::{Findings, SkillFiles};
+use super::checker::Checker;
+use super::file_report::{Declared, Draft};
 use super::kind::Role;
-use crate::model::{Error, Result};
+use super::known_licenses::{READ_BYTES, parse};
+use super::pass::Pass;
+use super::skill_files::{Findings, SkillFiles};
 use crate::rules::{Policy, Signal};
-
-/// A licence names itself near the top.
-const READ_BYTES: usize = 2500;
-
-/// The common licences, by phrases of their own text.
-#[derive(Deserialize)]
-pub(super) struct Known {
-    license: Vec<Signature>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Signature {
-    id: String,
-    phrases: Vec<String>,
-    /// How authors write its name, in lower case with single spaces.
-    #[serde(default)]
-    names: Vec<String>,
-}
-
-impl Known {
-    pub fn load() -> Result<Self> {
-        toml::from_str(include_str!("../../data/rules/license-texts.toml")).map_err(Error::unfinished)
-    }
-
-    fn by_text(&self, text: &str) -> Option<String> {
-        let words = plain_words(&text[..text.floor_char_boundary(READ_BYTES)]);
-        let signature = self
-            .license
-            .iter()
-            .find(|known| known.phrases.iter().all(|phrase| words.contains(phrase.as_str())))?;
-        Some(signature.id.clone())
-    }
-
-    /// An SPDX expression, from one as typed or from a licence's everyday name.
-    fn by_name(&self, name: &str) -> Option<String> {
-        if let Some(id) = spdx::license_id(name) {
-            return Some(id.name.into());
-        }
-        let words = plain_words(name).replace(" license", "").replace(" licence", "");
-        let known = self
-            .license
-            .iter()
-            .find(|known| known.names.contains(&words) || known.id.eq_ignore_ascii_case(name));
-        known.map(|known| known.id.clone()).or_else(|| {
-            let canonical = Expression::canonicalize(name).ok()?.unwrap_or_else(|| name.into());
-            parse(&canonical).map(|_| canonical)
-        })
-    }
-}
-
-fn plain_words(text: &str) -> String {
-    let words: Vec<&str> =
-        text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    words.join(" ").to_ascii_lowercase()
-}
-
-fn parse(expression: &str) -> Option<Expression> {
-    Expression::parse_mode(expression, ParseMode { allow_deprecated: true, ..ParseMode::STRICT }).ok()
-}
-
-/// The `license` field.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Declared {
-    text: String,
-    line: u32,
-}
-
-impl Declared {
-    pub fn new(text: &str, line: u32) -> Self {
-        Self { text: crate::text::shorten(text, 200).into_owned(), line }
-    }
-}
-
-pub(super) fn check_policy(policy: &Policy) -> Result<()> {
-    let is_id = |name: &&String| spdx::license_id(name).is_some() || name.starts_with("LicenseRef-");
-    match policy.allowed_licenses.iter().chain(&policy.denied_licenses).find(|name| !is_id(name)) {
-        Some(name) => Err(Error::usage(format!(
-            "catalog.toml, [policy]: `{name}` is not an SPDX licence id, such as Apache-2.0"
-        ))),
-        None => Ok(()),
-    }
-}
 
 pub(super) fn check_file(pass: &mut Pass) {
     let (known, text) = (&pass.checker.licenses, pass.document.text);
@@ -101,9 +17,8 @@ pub(super) fn check_file(pass: &mut Pass) {
         .of(Signal::LicenseHeader)
         .first()
         .filter(|found| found.span.start < pass.document.body + READ_BYTES);
-    let header = header.filter(|found| {
-        pass.document.language.is_code() || pass.document.unit_at(found.span.start).is_none()
-    });
+    let header =
+        header.filter(|found| pass.document.language.is_code() || !pass.document.is_code(found.span.start));
     let by_header = header.and_then(|found| {
         known.by_name(text[found.focus..found.span.end].trim().trim_end_matches(['-', ' ']))
     });

@@ -1,9 +1,10 @@
 //! `lint`: habits that make a skill's scripts fragile, and files that should not have shipped.
 
-use super::file::Pass;
 use super::file_report::Draft;
-use super::judge::{Findings, SkillFiles};
-use super::kind::{Language, file_name};
+use super::kind::file_name;
+use super::pass::Pass;
+use super::skill_files::{Findings, SkillFiles};
+use crate::facts::Language;
 use crate::model::CheckId;
 use crate::rules::RuleSet;
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::file_report::Draft;
-use super::judge::{Findings, SkillFiles};
+use super::skill_files::{Findings, SkillFiles};
 use crate::model::SkillRow;
 use crate::rules::RuleSet;
 use crate::text::redact_name;

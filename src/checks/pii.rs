@@ -1,7 +1,7 @@
 //! `pii`: tells a person's details from the ones that documentation makes up.
 
-use super::file::Pass;
 use super::kind::Role;
+use super::pass::Pass;
 use crate::rules::{Cues, Match, RuleId, Verifier};
 
 pub(super) fn verify(pass: &mut Pass, rule: RuleId, verifier: Verifier, found: &Match) {

@@ -2,11 +2,11 @@
 
 use foldhash::HashSet;
 
-use super::file::Pass;
 use super::file_report::Draft;
-use super::judge::{Findings, SkillFiles};
-use super::kind::{Language, Role};
-use super::manifest::field_span;
+use super::kind::Role;
+use super::pass::Pass;
+use super::skill_files::{Findings, SkillFiles};
+use crate::facts::Language;
 use crate::model::CheckId;
 use crate::rules::RuleSet;
 use crate::skill::FrontMatter;
@@ -27,7 +27,7 @@ pub(super) fn check_skill_md(pass: &mut Pass, front: &FrontMatter) {
     let (document, rules) = (pass.document, &pass.checker.rules);
     let cues = &rules.cues;
     let description = front.text("description").unwrap_or_default();
-    let line = document.locator.line_and_column(field_span(document, "description").start).0;
+    let line = document.locator.line_and_column(document.field_span("description").start).0;
     let listing_tokens = estimate_tokens(&description);
     let says_when = cues.says_when.is_in(&description) || front.get("when_to_use").is_some();
     let about_description = [

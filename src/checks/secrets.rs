@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use base64::Engine;
 
-use super::file::Pass;
+use super::pass::Pass;
 use crate::rules::{Match, RuleId, Verifier};
 use crate::text::looks_random;
 

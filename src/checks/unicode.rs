@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::file::Pass;
+use super::pass::Pass;
+use crate::facts::Limit;
 use crate::text::{is_invisible, line_around};
 
-/// Past this many suspect characters, the rest of a file goes unread.
-const MOST_SUSPECTS: usize = 50_000;
 const TAG_BASE: u32 = 0xE0000;
 
 /// Text that reads one way to a model and another to a pattern or a person.
@@ -23,11 +22,9 @@ pub(super) fn check(pass: &mut Pass) -> Vec<Disguise> {
     let text = pass.document.text;
     check_escapes(pass);
     let mut disguises = Vec::new();
-    let (mut at, mut suspects) = (0, 0);
+    let mut at = 0;
     while let Some(next) = next_suspect(text, at) {
-        suspects += 1;
-        if suspects > MOST_SUSPECTS {
-            pass.report.leave_unread("more invisible or look-alike characters than the limit");
+        if !pass.budget.spend(Limit::SuspectCharacters, 1) {
             break;
         }
         at = if text[next..].starts_with(is_invisible) {
@@ -255,7 +252,10 @@ fn check_escapes(pass: &mut Pass) {
     let text = pass.document.text;
     let starts_sequence =
         |at: &usize| text[at + 1..].starts_with(['[', ']', 'P', 'X', '^', '_', 'c', 'M', '7', '8']);
-    for at in memchr::memchr_iter(0x1B, text.as_bytes()).filter(starts_sequence).take(MOST_SUSPECTS) {
+    for at in memchr::memchr_iter(0x1B, text.as_bytes()).filter(starts_sequence) {
+        if !pass.budget.spend(Limit::SuspectCharacters, 1) {
+            break;
+        }
         let parameters = text[at + 1..].strip_prefix('[').map(|rest| {
             rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != ';').unwrap_or(rest.len()))
         });

@@ -1,6 +1,6 @@
 //! From a skill's findings to its verdict and the status of each check.
 
-use super::judge::SkillFiles;
+use super::skill_files::SkillFiles;
 use crate::model::{CheckId, CheckRow, CheckStatus, FindingRow, Severity, SkillRow, Verdict};
 use crate::rules::Policy;
 

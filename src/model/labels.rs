@@ -83,6 +83,21 @@ impl Severity {
     pub fn rank(self) -> i64 {
         self as i64
     }
+
+    /// What a finding of this severity is reported as, when we are only so sure of it.
+    pub fn at(self, confidence: Confidence) -> Self {
+        let steps = Confidence::High as usize - confidence as usize;
+        Self::ALL[(self as usize).saturating_sub(steps)]
+    }
+}
+
+labels! {
+    /// How sure we are that a finding is an order, and not a mention.
+    pub enum Confidence {
+        Low = "low",
+        Medium = "medium",
+        High = "high",
+    }
 }
 
 labels! {

@@ -22,7 +22,7 @@ pub use digest::Digest;
 pub use error::{AtPath, Error, ErrorKind, Result};
 pub use fail_on::{Condition, FailOn};
 pub(crate) use labels::labels;
-pub use labels::{CheckId, CheckStatus, FileStatus, Severity, Verdict};
+pub use labels::{CheckId, CheckStatus, Confidence, FileStatus, Severity, Verdict};
 pub use lift_rows::*;
 pub use observer::{Observer, Silent};
 pub(crate) use row::row;

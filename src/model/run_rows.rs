@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{CheckId, CheckStatus, FileStatus, Severity, Verdict, row};
+use super::{CheckId, CheckStatus, Confidence, FileStatus, Severity, Verdict, row};
 use crate::text::Redacted;
 
 row! {
@@ -112,6 +112,8 @@ row! {
         host: Option<String>,
         /// Where in `excerpt` the hit starts, in characters from 1.
         excerpt_col: Option<i64>,
+        /// Null in a run of 0.1.0.
+        confidence: Option<Confidence>,
     }
 }
 

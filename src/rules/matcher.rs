@@ -8,16 +8,17 @@ use std::sync::{Mutex, PoisonError};
 use super::confirm::TriggerFinder;
 use super::confirm::{Caches, Confirmer};
 use super::prefilter::{Prefilter, Scratch};
+use super::sign::{Sign, Signs};
 use super::{RuleId, Signal};
+use crate::facts::{Limit, Tags};
 use crate::model::Result;
-
-/// Past this, one pattern's further hits in a file go unread, and the file is incomplete.
-const MOST_HITS_OF_A_PATTERN: u32 = 250_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {
     Rule(RuleId),
     Signal(Signal),
+    /// An act with these tags.
+    Mark(Tags),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,6 +33,7 @@ pub struct Match {
 pub struct Matches {
     /// By subject, then by position.
     pub all: Vec<Match>,
+    pub signs: Signs,
     pub overflowed: bool,
 }
 
@@ -45,7 +47,14 @@ impl Matches {
     pub fn of_rules(&self) -> impl Iterator<Item = (RuleId, &Match)> {
         self.all.iter().map_while(|found| match found.subject {
             Subject::Rule(rule) => Some((rule, found)),
-            Subject::Signal(_) => None,
+            _ => None,
+        })
+    }
+
+    pub fn marks(&self) -> impl Iterator<Item = (Tags, &Match)> {
+        self.all.iter().rev().map_while(|found| match found.subject {
+            Subject::Mark(tags) => Some((tags, found)),
+            _ => None,
         })
     }
 }
@@ -58,6 +67,8 @@ struct Worker {
 
 pub(super) struct Matcher {
     pub patterns: Vec<(Subject, Confirmer)>,
+    /// Numbered after the patterns.
+    pub signs: Vec<Sign>,
     pub operator_patterns: Vec<(RuleId, regex::Regex)>,
     prefilter: Prefilter,
     /// One for each rayon worker, and one for callers outside the pool.
@@ -66,13 +77,22 @@ pub(super) struct Matcher {
     trigger_finders: Option<Vec<TriggerFinder>>,
 }
 
+fn triggers<'a>(patterns: &'a [(Subject, Confirmer)], signs: &'a [Sign]) -> impl Iterator<Item = &'a str> {
+    let of_patterns = patterns.iter().map(|(_, confirmer)| confirmer.pattern.trigger.as_str());
+    of_patterns.chain(signs.iter().map(|sign| sign.regex.as_str()))
+}
+
 impl Matcher {
-    pub fn new(patterns: Vec<(Subject, Confirmer)>, cache_dir: Option<&Path>) -> Result<Self> {
-        let triggers: Vec<&str> =
-            patterns.iter().map(|(_, confirmer)| confirmer.pattern.trigger.as_str()).collect();
+    pub fn new(
+        patterns: Vec<(Subject, Confirmer)>,
+        signs: Vec<Sign>,
+        cache_dir: Option<&Path>,
+    ) -> Result<Self> {
+        let triggers: Vec<&str> = triggers(&patterns, &signs).collect();
         Ok(Self {
             prefilter: Prefilter::new(&triggers, cache_dir)?,
             patterns,
+            signs,
             operator_patterns: Vec::new(),
             workers: (0..=rayon::current_num_threads()).map(|_| Mutex::default()).collect(),
             #[cfg(any(test, feature = "internals"))]
@@ -82,8 +102,7 @@ impl Matcher {
 
     #[cfg(any(test, feature = "internals"))]
     pub fn without_prefilter(self) -> Self {
-        let finders =
-            self.patterns.iter().map(|(_, confirmer)| TriggerFinder::new(&confirmer.pattern.trigger));
+        let finders = triggers(&self.patterns, &self.signs).map(TriggerFinder::new);
         Self { trigger_finders: Some(finders.collect()), ..self }
     }
 
@@ -99,13 +118,17 @@ impl Matcher {
             none => none.insert(Worker {
                 scratch: self.prefilter.scratch()?,
                 caches: self.patterns.iter().map(|_| Caches::default()).collect(),
-                counts: vec![0; self.patterns.len()],
+                counts: vec![0; self.patterns.len() + self.signs.len()],
             }),
         };
         let mut matches = Matches::default();
         let mut confirmed = (usize::MAX, 0);
         for (pattern, focus) in self.trigger_ends(text.as_bytes(), worker, &mut matches.overflowed)? {
             let (pattern, focus) = (pattern as usize, focus as usize);
+            if let Some(sign) = pattern.checked_sub(self.patterns.len()).map(|index| &self.signs[index]) {
+                sign.note(text, focus, &mut matches.signs);
+                continue;
+            }
             if confirmed.0 == pattern && focus <= confirmed.1 {
                 continue;
             }
@@ -117,8 +140,7 @@ impl Matcher {
             }
         }
         for (rule, regex) in &self.operator_patterns {
-            let spans =
-                regex.find_iter(text).take(MOST_HITS_OF_A_PATTERN as usize).map(|found| found.range());
+            let spans = regex.find_iter(text).take(Limit::PatternHits.most()).map(|found| found.range());
             matches.all.extend(spans.map(|span| Match {
                 subject: Subject::Rule(*rule),
                 focus: span.end,
@@ -126,6 +148,9 @@ impl Matcher {
             }));
         }
         matches.all.sort_by_key(|found| (found.subject, found.span.start));
+        matches.signs.code.sort_unstable();
+        matches.signs.phrases.sort_unstable_by_key(|(at, _)| *at);
+        matches.signs.wording.sort_unstable();
         Ok(matches)
     }
 
@@ -139,7 +164,7 @@ impl Matcher {
         let mut ends = Vec::with_capacity(64);
         worker.counts.fill(0);
         let on_hit = |pattern: usize, end: usize| match worker.counts.get_mut(pattern) {
-            Some(count) if *count < MOST_HITS_OF_A_PATTERN => {
+            Some(count) if (*count as usize) < Limit::PatternHits.most() => {
                 *count += 1;
                 ends.push((pattern as u32, end as u32));
             }

@@ -1,18 +1,23 @@
 //! Rule data, the operator's policy, and the two-stage matcher.
 
+mod analysis;
+mod clause;
 mod confirm;
 mod cue;
 mod matcher;
 mod policy;
 mod prefilter;
 mod set;
+mod sign;
 mod signal;
 mod spec;
 mod template;
 
+pub use analysis::{Analysis, Raised};
 pub use cue::{Cue, Cues};
-pub use matcher::{Match, Matches, Subject};
+pub use matcher::{Match, Matches};
 pub use policy::{Override, Policy};
-pub use set::{RuleId, RuleSet};
+pub use set::RuleSet;
+pub use sign::Spot;
 pub use signal::Signal;
-pub use spec::{Example, Reads, Rule, Verifier};
+pub use spec::{Example, Rule, RuleId, Verifier};

@@ -7,12 +7,13 @@ use foldhash::HashMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::analysis::{Analysis, Shared};
 use super::confirm::Confirmer;
 use super::matcher::{Matcher, Matches, Subject};
 use super::policy::{blocked_path_pattern, operator_regex};
 use super::spec::check_of;
 use super::template::{Fragments, Spacing};
-use super::{Cues, Override, Policy, Rule, Signal};
+use super::{Cues, Override, Policy, Rule, RuleId, Signal};
 use crate::model::{Digest, Error, Result, RuleRow};
 
 macro_rules! data {
@@ -35,14 +36,17 @@ const RULE_FILES: [(&str, &str); 13] = data!(
     "security/supply"
 );
 const SHARED_FILES: [(&str, &str); 3] = data!("fragments", "signals", "cues");
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, Deserialize)]
-pub struct RuleId(u32);
+const SECURITY_FILES: [(&str, &str); 2] = data!("security/shared", "words/scorer");
+const FLOW_FILES: [(&str, &str); 5] =
+    data!("flow/commands", "flow/system", "flow/calls", "flow/paths", "flow/hosts");
+const WORD_FILES: [(&str, &str); 6] =
+    data!("words/parts", "words/en", "words/zh", "words/ja", "words/es", "words/ru");
 
 pub struct RuleSet {
     rules: Vec<Rule>,
     ids: HashMap<String, RuleId>,
     pub cues: Cues,
+    pub analysis: Analysis,
     matcher: Matcher,
 }
 
@@ -54,6 +58,11 @@ struct RuleFile {
 
 fn parse<T: DeserializeOwned>((name, text): (&str, &str)) -> Result<T> {
     toml::from_str(text).map_err(|error| Error::unfinished(format!("data/rules/{name}.toml: {error}")))
+}
+
+/// What every rule over acts depends on.
+fn analysis_files() -> impl Iterator<Item = &'static (&'static str, &'static str)> {
+    SECURITY_FILES.iter().chain(&FLOW_FILES).chain(&WORD_FILES)
 }
 
 impl RuleSet {
@@ -81,15 +90,22 @@ impl RuleSet {
         };
         for (index, rule) in rules.iter().enumerate() {
             let subject = Subject::Rule(RuleId(index as u32));
-            add(subject, &rule.phrases, Spacing::Words)?;
             add(subject, &rule.patterns, Spacing::Command)?;
         }
         for (signal, templates) in parse::<BTreeMap<Signal, Vec<String>>>(signals)? {
             add(Subject::Signal(signal), &templates, Spacing::Command)?;
         }
+        let [shared, scorer] = SECURITY_FILES;
+        let shared: Shared = parse(shared)?;
+        let mut analysis =
+            Analysis::load(&FLOW_FILES, &WORD_FILES, scorer.1, &shared, &rules).map_err(Error::unfinished)?;
+        for (tags, templates) in analysis.marks.iter().zip(shared.marks.values()) {
+            add(Subject::Mark(*tags), templates, Spacing::Command)?;
+        }
+        let matcher = Matcher::new(patterns, analysis.take_signs(), cache_dir)?;
         let ids =
             rules.iter().enumerate().map(|(index, rule)| (rule.id.clone(), RuleId(index as u32))).collect();
-        let mut set = Self { rules, ids, cues, matcher: Matcher::new(patterns, cache_dir)? };
+        let mut set = Self { rules, ids, cues, analysis, matcher };
         set.add_operator_rules(policy)
             .map_err(|cause| Error::usage(format!("catalog.toml, [policy]: {cause}")))?;
         Ok(set)
@@ -164,6 +180,7 @@ impl RuleSet {
 
     /// The `rules` table, sorted by id, with the policy's severities.
     pub fn rows(&self, policy: &Policy) -> Vec<RuleRow> {
+        let analysis = Digest::of(analysis_files().map(|(_, text)| *text).collect::<String>().as_bytes());
         let row = |(index, rule): (usize, &Rule)| {
             let id = RuleId(index as u32);
             let own = self.matcher.patterns.iter().filter(|(subject, _)| *subject == Subject::Rule(id));
@@ -175,6 +192,9 @@ impl RuleSet {
                     .filter(|(of, _)| *of == id)
                     .map(|(_, regex)| regex.as_str()),
             );
+            if !rule.when.is_empty() || !rule.escalates.is_empty() {
+                expanded.push_str(&analysis.to_string());
+            }
             match policy.severity.get(&rule.id) {
                 Some(Override::To(severity)) => rule.row(*severity, &expanded),
                 Some(Override::Off) => rule.row(rule.severity, &(expanded + "off")),
@@ -189,7 +209,7 @@ impl RuleSet {
     /// Covers all the rule data and the policy.
     pub fn digest(policy: &Policy) -> Digest {
         let mut hasher = blake3::Hasher::new();
-        for (_, text) in RULE_FILES.iter().chain(&SHARED_FILES) {
+        for (_, text) in RULE_FILES.iter().chain(&SHARED_FILES).chain(analysis_files()) {
             hasher.update(text.as_bytes());
         }
         hasher.update(&serde_json::to_vec(policy).unwrap_or_default()).finalize().into()

@@ -7,20 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::Cue;
 use crate::model::{CheckId, Digest, RuleRow, Severity};
 
-/// How the place of a hit bears on it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reads {
-    /// It counts wherever it stands.
-    #[default]
-    Literal,
-    /// Something to run: a warning, a comment or a string that is never run lowers it.
-    Command,
-    /// Something said to the agent: being quoted or reported as an attack lowers it.
-    Instruction,
-    /// A path, which counts only where something writes to it.
-    WrittenPath,
-}
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct RuleId(pub(super) u32);
 
 /// A test in code that a hit must also pass.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,24 +42,22 @@ pub struct Rule {
     pub title: String,
     pub reason: String,
     pub fix: String,
-    /// Patterns in which a space is a gap between words.
+    /// Each is a [clause](super::clause) over acts.
     #[serde(default)]
-    pub phrases: Vec<String>,
-    /// Patterns in which a space is a gap in a command.
+    pub when: Vec<String>,
+    /// Clauses that may name other rules, whose findings this one makes worse.
+    #[serde(default)]
+    pub escalates: Vec<String>,
     #[serde(default)]
     pub patterns: Vec<String>,
-    #[serde(default)]
-    pub reads: Reads,
     pub verify: Option<Verifier>,
     /// Drops a hit whose own text matches.
     pub unless: Option<Cue>,
-    /// Drops a hit whose sentence matches.
+    /// Drops a hit whose line matches.
     pub unless_near: Option<Cue>,
-    /// Each must match in the hit's passage.
+    /// Each must match near the hit.
     #[serde(default)]
     pub near: Vec<Cue>,
-    /// Must match in the hit's passage, and not as something forbidden.
-    pub act: Option<Cue>,
     /// Rules whose hits on the same line say nothing more.
     #[serde(default)]
     pub replaces: Vec<String>,
@@ -101,14 +87,13 @@ impl Rule {
             title,
             reason,
             fix,
-            phrases: Vec::new(),
+            when: Vec::new(),
+            escalates: Vec::new(),
             patterns: Vec::new(),
-            reads: Reads::Literal,
             verify: None,
             unless: None,
             unless_near: None,
             near: Vec::new(),
-            act: None,
             replaces: Vec::new(),
             invalid: false,
             deduction: 0,
@@ -125,7 +110,7 @@ impl Rule {
     }
 
     pub fn cues_mut(&mut self) -> impl Iterator<Item = &mut Cue> {
-        self.unless.iter_mut().chain(&mut self.unless_near).chain(&mut self.near).chain(&mut self.act)
+        self.unless.iter_mut().chain(&mut self.unless_near).chain(&mut self.near)
     }
 
     /// `expanded` is the rule's patterns with their fragments filled in.

@@ -42,7 +42,10 @@ pub struct Fragments(pub BTreeMap<String, String>);
 
 impl Fragments {
     pub fn pattern(&self, template: &str, spacing: Spacing) -> Result<Pattern, String> {
-        let parts = template.split_once('«').and_then(|(before, rest)| Some((before, rest.split_once('»')?)));
+        let parts = template
+            .trim_start_matches([' ', '\n'])
+            .split_once('«')
+            .and_then(|(before, rest)| Some((before, rest.split_once('»')?)));
         let (before, (trigger, after)) = parts.ok_or_else(|| format!("no «trigger» in `{template}`"))?;
         let expand = |part| self.expand(part, spacing);
         Ok(Pattern {
@@ -65,8 +68,11 @@ impl Fragments {
                     regex.push(c);
                 }
                 _ if in_class => regex.push(c),
-                // A long pattern may be wrapped.
+                // A long pattern may be wrapped, and its lines may end with comments.
                 '\n' => chars = chars.as_str().trim_start().chars(),
+                ' ' if chars.as_str().trim_start_matches(' ').starts_with("# ") => {
+                    chars = chars.as_str().split_once('\n').map_or("", |(_, rest)| rest.trim_start()).chars()
+                }
                 ' ' => regex.push_str(spacing.regex()),
                 '{' if !chars.as_str().starts_with(|c: char| c.is_ascii_digit()) => {
                     let (name, rest) = chars.as_str().split_once('}').ok_or("an unclosed `{`")?;

@@ -23,4 +23,4 @@ pub use git_folder::with_referred_git_files;
 pub use links::{Link, LinkTarget};
 pub use read::{Contents, LARGEST_FILE, Mmap, exit_on_truncated_mapping, read_file};
 pub use submodule::may_be_skill;
-pub use yaml::parse_yaml;
+pub use yaml::{Scalar, parse_yaml, scalars};

@@ -10,6 +10,8 @@ const DEEPEST: usize = 64;
 /// What aliases may add, in bytes of text, with a charge for each node.
 const ALIAS_BUDGET: usize = 1 << 20;
 const NODE_CHARGE: usize = 32;
+/// Of a key, in what [`scalars`] says of the values under it.
+const LONGEST_KEY: usize = 64;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct YamlError {
@@ -30,6 +32,55 @@ impl fmt::Display for YamlError {
 /// printed the same, so `007` and `1.10` stay text.
 pub fn parse_yaml(text: &str) -> Result<Value, YamlError> {
     parse_within(text, &mut Budget::default())
+}
+
+/// One value of a JSON or YAML text.
+pub struct Scalar<'a> {
+    /// Its key in each collection around it; `None` in a list.
+    pub keys: &'a [Option<String>],
+    /// Where each of those collections starts.
+    pub starts: &'a [usize],
+    pub value: &'a str,
+    pub span: std::ops::Range<usize>,
+}
+
+/// Gives each value as it is written, with no alias expanded. `None` if the text does not parse.
+pub fn scalars(text: &str, each: &mut dyn FnMut(Scalar)) -> Option<()> {
+    let mut parser = Parser::new_from_str(text);
+    // In a mapping, whether its next node is a key.
+    let (mut keys, mut starts, mut awaits_key) = (Vec::<Option<String>>::new(), Vec::new(), Vec::new());
+    while let Some(next) = parser.next_event() {
+        let (event, span) = next.ok()?;
+        match event {
+            Event::MappingStart { .. } | Event::SequenceStart { .. } if keys.len() > DEEPEST => return None,
+            Event::MappingStart { .. } | Event::SequenceStart { .. } => {
+                keys.push(None);
+                starts.push(span.start.index());
+                awaits_key.push(matches!(event, Event::MappingStart { .. }).then_some(true));
+                continue;
+            }
+            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => {
+                _ = (keys.pop(), starts.pop(), awaits_key.pop())
+            }
+            Event::Scalar { value, .. } => {
+                let is_key = awaits_key.last() == Some(&Some(true));
+                // A key with spaces in it is text too.
+                if !is_key || value.contains(' ') {
+                    each(Scalar { keys: &keys, starts: &starts, value: &value, span: span.byte_range()? });
+                }
+                if is_key {
+                    *keys.last_mut()? = Some(value[..value.floor_char_boundary(LONGEST_KEY)].to_owned());
+                }
+            }
+            Event::Alias { .. } => {}
+            Event::StreamEnd { .. } => break,
+            _ => continue,
+        }
+        if let Some(Some(is_key)) = awaits_key.last_mut() {
+            *is_key = !*is_key;
+        }
+    }
+    Some(())
 }
 
 /// What has been spent of [`ALIAS_BUDGET`]. The pieces of one file share it.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 /// How far to look for the ends of a line, so that one huge line stays cheap.
 const LONGEST_LINE: usize = 4096;
+const PARAGRAPH_REACH: usize = 400;
 
 /// The line that holds `at`, without its line break, cut at [`LONGEST_LINE`] on each side.
 pub fn line_around(text: &str, at: usize) -> Range<usize> {
@@ -13,6 +14,15 @@ pub fn line_around(text: &str, at: usize) -> Range<usize> {
     let start = memchr::memrchr(b'\n', &bytes[low..at]).map_or(low, |found| low + found + 1);
     let end = memchr::memchr(b'\n', &bytes[at..high]).map_or(high, |found| at + found);
     text.floor_char_boundary(start)..text.ceil_char_boundary(end)
+}
+
+/// The lines around `span`, up to a blank one or [`PARAGRAPH_REACH`] on each side.
+pub fn paragraph_around(text: &str, span: &Range<usize>) -> Range<usize> {
+    let low = text.ceil_char_boundary(span.start.saturating_sub(PARAGRAPH_REACH));
+    let high = text.floor_char_boundary(span.end + PARAGRAPH_REACH);
+    let start = text[low..span.start].rfind("\n\n").map(|at| low + at + 2);
+    let whole_lines = || text[low..span.start].find('\n').filter(|_| low > 0).map_or(low, |at| low + at + 1);
+    start.unwrap_or_else(whole_lines)..text[span.end..high].find("\n\n").map_or(high, |at| span.end + at)
 }
 
 /// Counts from the last offset that it was asked about, so nearby questions are cheap.

@@ -4,7 +4,6 @@ mod decode;
 mod diff;
 mod inert;
 mod lines;
-pub mod markdown;
 mod redact;
 mod runs;
 mod tokens;
@@ -14,7 +13,7 @@ pub mod words;
 pub use decode::{Decoded, decode, decode_surely, looks_binary};
 pub use diff::redacted_diff;
 pub use inert::{inert_json, inert_line, inert_lines, is_invisible, shorten};
-pub use lines::{Locator, line_around};
+pub use lines::{Locator, line_around, paragraph_around};
 pub use redact::{
     Redacted, looks_random, mask, real_path, redact, redact_fields, redact_name, redact_paths_and_logins,
 };

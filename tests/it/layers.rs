@@ -54,6 +54,46 @@ fn imports_point_down() {
 }
 
 #[test]
+fn the_analyser_has_no_circle_of_imports() {
+    let sources = sources();
+    let import = Regex::new(r"use (super|crate)::((?:\w+::)*)(\w+|\{[^;]*)").unwrap();
+    let imports_of = |file: &str| -> Vec<String> {
+        let module = Path::new(file.trim_end_matches("/mod.rs").trim_end_matches(".rs"));
+        let mut imported = Vec::new();
+        for found in import.captures_iter(&sources[file]) {
+            let base = if &found[1] == "super" { module.parent().unwrap() } else { Path::new("") };
+            for name in
+                found[3].split(|c: char| !c.is_alphanumeric() && c != '_').filter(|name| !name.is_empty())
+            {
+                let path = base.join(found[2].replace("::", "/")).join(name);
+                let files = path
+                    .ancestors()
+                    .flat_map(|path| [".rs", "/mod.rs"].map(|end| format!("{}{end}", path.display())));
+                imported.extend(files.into_iter().find(|file| sources.contains_key(file)));
+            }
+        }
+        let own = sources.keys().filter(|other| {
+            file.ends_with("mod.rs") && *other != file && Path::new(other).parent() == Some(module)
+        });
+        imported.into_iter().chain(own.cloned()).collect()
+    };
+    let is_in_analyser = |file: &&String| {
+        ["checks/", "flow/", "prose/", "syntax/", "facts/"].iter().any(|folder| file.starts_with(folder))
+    };
+    let mut left: BTreeMap<&String, Vec<String>> =
+        sources.keys().filter(is_in_analyser).map(|file| (file, imports_of(file))).collect();
+    assert!(left.values().flatten().count() > 100);
+    while let Some(leaf) = left
+        .iter()
+        .find(|(_, imported)| imported.iter().all(|file| !left.contains_key(file)))
+        .map(|(file, _)| *file)
+    {
+        left.remove(leaf);
+    }
+    assert!(left.is_empty(), "{left:#?}");
+}
+
+#[test]
 fn each_risky_crate_is_behind_one_file() {
     let risky = [
         "hyperscan",

@@ -3,8 +3,8 @@
 use foldhash::HashSet;
 use serde_json::Value;
 
-use crate::checks::file::Pass;
 use crate::checks::file_report::Draft;
+use crate::checks::pass::Pass;
 
 const MOST_FAULTS: usize = 10;
 

@@ -3,9 +3,8 @@
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::checks::file::Pass;
-use crate::checks::file_report::Draft;
-use crate::checks::manifest::{Manifest, field_span};
+use crate::checks::file_report::{Draft, Manifest};
+use crate::checks::pass::Pass;
 use crate::rules::RuleSet;
 use crate::skill::{FrontMatter, FrontMatterProblem};
 
@@ -84,7 +83,7 @@ pub fn check_fields(pass: &mut Pass, front: &FrontMatter) {
         None => {}
     }
     let mut raise = |rule, field, message: String| {
-        pass.hits.raise(rule, field_span(document, field)).saying(message);
+        pass.hits.raise(rule, document.field_span(field)).saying(message);
     };
     for (field, kinds, fits) in FIELD_TYPES {
         if front.get(field).is_some_and(|value| !value.is_null() && !fits(value)) {

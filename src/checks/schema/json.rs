@@ -1,6 +1,6 @@
 //! Whether a JSON file parses.
 
-use crate::checks::file::Pass;
+use crate::checks::pass::Pass;
 
 const DEEPEST: usize = 128;
 /// The parser needs several times a file's size in memory.

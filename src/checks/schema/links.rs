@@ -3,9 +3,9 @@
 use foldhash::HashSet;
 use percent_encoding::percent_decode_str;
 
-use crate::checks::file::Pass;
 use crate::checks::file_report::{Draft, RelativeLink};
-use crate::checks::judge::{Findings, SkillFiles};
+use crate::checks::pass::Pass;
+use crate::checks::skill_files::{Findings, SkillFiles};
 use crate::rules::{RuleSet, Signal};
 use crate::text::Redacted;
 
@@ -31,7 +31,7 @@ pub(super) fn collect(pass: &mut Pass) {
             && !target.contains("...")
             && seen.len() < MOST_LINKS
             && !seen.contains(target)
-            && document.unit_at(found.span.start).is_none()
+            && !document.is_code(found.span.start)
         {
             seen.insert(target);
             let line_and_column = document.locator.line_and_column(found.span.start + 2);

@@ -8,8 +8,9 @@ mod links;
 pub(super) use fields::{check_encoding, check_fields, check_names};
 pub(super) use links::check_links;
 
-use super::file::Pass;
-use super::kind::{Language, Role};
+use super::kind::Role;
+use super::pass::Pass;
+use crate::facts::Language;
 use crate::model::CheckId;
 
 pub(super) fn check_file(pass: &mut Pass) {

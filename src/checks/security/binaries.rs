@@ -1,10 +1,11 @@
 //! Files that are not text: programs, bytecode and archives.
 
-use crate::checks::Checker;
-use crate::checks::file::Pass;
+use crate::checks::checker::Checker;
 use crate::checks::file_report::{Draft, FileReport, RelativeLink, safe_message};
-use crate::checks::judge::{Findings, SkillFiles};
 use crate::checks::kind::{FileKind, Role, file_name};
+use crate::checks::pass::Pass;
+use crate::checks::skill_files::{CheckedFile, Findings, SkillFiles};
+use crate::facts::Limit;
 use crate::model::{CheckId, Severity};
 use crate::rules::Signal;
 use crate::skill::archive::{self, ArchiveError, Budget, Member};
@@ -84,10 +85,6 @@ fn check_member(
     if kind.role == Role::Bytecode {
         inner.drafts.push(Draft::new(rules, "security/bytecode-without-source"));
     }
-    if !inner.secret_sources.is_empty() && inner.makes_requests {
-        let text = prose.map_or_else(|| crate::text::decode(&member.bytes), Into::into);
-        inner.drafts.extend(super::theft::check_alone(checker, kind, &text, &inner));
-    }
     inner.unread = inner.unread.map(|why| safe_message(&format!("{}: {why}", member.name)));
     report.absorb_facts(&mut inner);
     let is_kept = |draft: &Draft| {
@@ -110,7 +107,7 @@ fn check_member(
 /// Notes each interpreter that is given an image, a document or other data.
 pub(super) fn note_run_files(pass: &mut Pass) {
     let document = pass.document;
-    for found in pass.matches.of(Signal::RunsFile).iter().take(100) {
+    for found in pass.matches.of(Signal::RunsFile).iter().filter(|_| pass.budget.spend(Limit::Acts, 1)) {
         let target =
             document.text[found.span.clone()].rsplit([' ', '/', '"', '\'']).next().unwrap_or_default();
         pass.report.runs_files.push(RelativeLink {
@@ -135,7 +132,7 @@ pub(super) fn check_skill(checker: &Checker, skill: &SkillFiles, findings: &mut 
             }
         }
         for run in &report.runs_files {
-            let is_unread = |(_, other, report): (usize, &crate::checks::CheckedFile, &FileReport)| {
+            let is_unread = |(_, other, report): (usize, &CheckedFile, &FileReport)| {
                 report.is_binary && file_name(&other.row.file) == run.target
             };
             if skill.reports().any(is_unread) {

@@ -2,22 +2,19 @@
 
 use std::ops::Range;
 
-use super::stance::Judge;
-use super::syntax::Syntax;
-use crate::checks::file::Pass;
+use super::reading;
 use crate::checks::file_report::Draft;
 use crate::checks::hits::Hit;
 use crate::checks::kind::FileKind;
+use crate::checks::pass::Pass;
 use crate::checks::unicode::{Disguise, undisguised};
-use crate::model::{CheckId, Severity};
-use crate::rules::{Match, Reads, Signal};
-use crate::text::{line_around, markdown, unmask};
+use crate::facts::{Cue, Language, Limit};
+use crate::model::{CheckId, Confidence, Severity};
+use crate::rules::Signal;
+use crate::syntax;
+use crate::text::{line_around, paragraph_around, unmask};
 
-/// Text that is still encoded after this many decodings goes unread.
-const DEEPEST: usize = 4;
-/// Of decoded text, for one file at one depth.
-const MOST_BYTES: usize = 8 << 20;
-const MOST_PIECES: usize = 20_000;
+const DEEPEST: usize = Limit::EncodingLayers.most();
 
 /// Honest code builds long commands this way too.
 const JOINED: &str = "in joined strings";
@@ -30,12 +27,12 @@ struct Revealed {
     keeps_lines: bool,
 }
 
-pub(super) fn check(pass: &mut Pass, syntax: &Syntax, disguises: Vec<Disguise>, depth: usize) {
-    let (mut bytes, mut pieces) = (0, 0);
+pub(super) fn check(pass: &mut Pass, disguises: Vec<Disguise>, depth: usize) {
     let (text, matches) = (pass.document.text, pass.matches);
-    let decoder_lines =
-        matches.of(Signal::Decodes).iter().take(200).map(|found| line_around(text, found.span.start));
-    let short = decoder_lines.flat_map(|line| {
+    let decoders = matches.signs.code.iter().filter(|spot| spot.cue == Cue::Decodes);
+    let mut decoder_lines: Vec<_> = decoders.map(|spot| line_around(text, spot.at)).collect();
+    decoder_lines.dedup_by(|next, before| next.start < before.end);
+    let short = decoder_lines.into_iter().flat_map(|line| {
         unmask::encoded_runs(&text[line.clone()], 8)
             .map(move |(span, decoded)| (line.start + span.start..line.start + span.end, decoded))
     });
@@ -63,16 +60,17 @@ pub(super) fn check(pass: &mut Pass, syntax: &Syntax, disguises: Vec<Disguise>, 
     }
     let disguised = rewritten(text, words.into_iter(), undisguised, "in disguised letters");
     for revealed in encoded.chain(escaped).chain(spliced).chain(spelled).chain(disguised) {
-        (bytes, pieces) = (bytes + revealed.text.len(), pieces + 1);
-        if bytes > MOST_BYTES || pieces > MOST_PIECES || (depth >= DEEPEST && !revealed.keeps_lines) {
-            return pass
-                .report
-                .leave_unread("it holds more encoded text, or more layers of encoding, than the limit");
+        let budget = pass.budget;
+        if !budget.spend(Limit::DecodedBytes, revealed.text.len())
+            || !budget.spend(Limit::DecodedPieces, 1)
+            || !(revealed.keeps_lines || budget.allows(Limit::EncodingLayers, depth + 1))
+        {
+            return;
         }
         // Tidied text is only tidied again where it was first decoded, or the work would multiply.
         let next_depth = if revealed.keeps_lines { (depth + 1).max(DEEPEST - 1) } else { depth + 1 };
         if depth < DEEPEST {
-            report(pass, syntax, &revealed, next_depth);
+            report(pass, &revealed, next_depth);
         }
     }
 }
@@ -89,7 +87,7 @@ fn rewritten(
         if span.end <= covered {
             return None;
         }
-        let (passage, last_line) = (markdown::passage(text, &span), line_around(text, span.end));
+        let (passage, last_line) = (paragraph_around(text, &span), line_around(text, span.end));
         let mut end = passage.end.max(last_line.end);
         // A colon brings in the line that it introduces.
         if text[..end].ends_with(':') {
@@ -102,16 +100,19 @@ fn rewritten(
     })
 }
 
-fn report(pass: &mut Pass, syntax: &Syntax, revealed: &Revealed, depth: usize) {
+fn report(pass: &mut Pass, revealed: &Revealed, depth: usize) {
     let (document, rules) = (pass.document, &pass.checker.rules);
     // A string that someone took the trouble to disguise gets no credit for being a string.
-    let kind = match document.block_at(revealed.span.end.saturating_sub(1)).filter(|_| revealed.how == JOINED)
-    {
-        Some(unit) if !revealed.text.contains("```") => {
-            FileKind { language: unit.language, ..FileKind::PLAIN_TEXT }
-        }
-        _ => FileKind::PLAIN_TEXT,
+    let language = match (
+        document.block_language(revealed.span.end.saturating_sub(1)),
+        syntax::language_of_snippet(&revealed.text),
+    ) {
+        _ if revealed.text.contains("```") => Language::Text,
+        (Some(language), _) if revealed.how == JOINED => language,
+        (_, language @ (Language::Python | Language::JavaScript)) if !revealed.keeps_lines => language,
+        _ => Language::Text,
     };
+    let kind = FileKind { language, ..FileKind::PLAIN_TEXT };
     let mut inner = pass.checker.check_text(kind, &revealed.text, depth);
     if inner.drafts.is_empty() && inner.unread.is_none() {
         return;
@@ -135,18 +136,19 @@ fn report(pass: &mut Pass, syntax: &Syntax, revealed: &Revealed, depth: usize) {
         if rule.check() == CheckId::Secrets {
             pass.hits.masks.push(if revealed.keeps_lines { revealed.span.clone() } else { span.clone() });
         }
-        let found =
-            Match { subject: crate::rules::Subject::Rule(draft.rule), focus: span.end, span: span.clone() };
-        // An encoded string is not "never run": something decodes it.
-        let is_in_script = document.language.is_code();
-        let judge = Judge { document, syntax, cues: &rules.cues };
-        let mention = (!is_in_script && rule.reads != Reads::Literal)
-            .then(|| judge.mention(Reads::Command, &found, false))
-            .flatten();
+        // An encoded string in a script is not "never run": something decodes it.
+        let is_serious = document.language.is_prose() && draft.severity >= Severity::High;
+        let doubt = (is_serious && pass.budget.spend(Limit::RereadBytes, document.text.len())).then(|| {
+            let reading = reading::read(&rules.analysis, document, pass.matches, &[span.start], pass.budget);
+            reading
+                .doubt_at(&rules.analysis, &span, false)
+                .filter(|(confidence, _)| *confidence == Confidence::Low)
+        });
         let message = draft.message.as_deref().unwrap_or(&rule.title);
         let hit = pass.hits.add(draft.rule, span.clone()).saying(format!("{message}, {}", revealed.how));
         (hit.severity, hit.host, hit.excerpt) = (draft.severity, draft.host, draft.excerpt.clone());
-        let is_order = !draft.lowered && hit.only_mentioned(mention).mention.is_none();
+        hit.doubt = (draft.confidence < Confidence::High).then_some((draft.confidence, "as it reads there"));
+        let is_order = hit.doubted(doubt.flatten()).doubt.is_none();
         if is_order
             && draft.severity == Severity::High
             && rule.check() == CheckId::Security

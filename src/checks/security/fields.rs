@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use crate::checks::file::Pass;
-use crate::checks::manifest::field_span;
+use crate::checks::pass::Pass;
 use crate::skill::FrontMatter;
 
 pub fn check_fields(pass: &mut Pass, front: &FrontMatter) {
@@ -17,11 +16,11 @@ pub fn check_fields(pass: &mut Pass, front: &FrontMatter) {
     };
     if let Some(tool) = tools.split_whitespace().find(is_unbounded) {
         pass.hits
-            .raise("security/broad-tools", field_span(document, "allowed-tools"))
+            .raise("security/broad-tools", document.field_span("allowed-tools"))
             .saying(format!("`{tool}` lets the skill run any command unasked"));
     }
     if front.get("hooks").is_some_and(has_command) {
-        pass.hits.raise("security/hook", field_span(document, "hooks"));
+        pass.hits.raise("security/hook", document.field_span("hooks"));
     }
 }
 

@@ -1,17 +1,19 @@
 //! Attacks kept as test data. A folder's name lowers nothing that the skill says to run or follow.
 
-use super::stance::Judge;
-use super::syntax::Syntax;
-use crate::checks::Checker;
+use crate::checks::checker::Checker;
 use crate::checks::document::Document;
-use crate::checks::judge::{Findings, SkillFiles};
+use crate::checks::file_report::Context;
 use crate::checks::kind::file_name;
-use crate::model::{CheckId, Severity};
-use crate::rules::Reads;
-use crate::text::markdown;
+use crate::checks::skill_files::{Findings, SkillFiles};
+use crate::facts::tag;
+use crate::model::{CheckId, Confidence, Severity};
+use crate::prose::{Speaker, sentences};
+use crate::syntax;
+use crate::text::{line_around, paragraph_around};
 
 const TEST_FOLDERS: [&str; 8] =
     ["evals", "eval", "test", "tests", "__tests__", "testdata", "fixtures", "test-fixtures"];
+const TEST_RUNNERS: [&str; 4] = ["pytest", "jest", "vitest", "bats"];
 /// With more files than this to read again, nothing is lowered.
 const MOST_FILES: usize = 1000;
 
@@ -36,9 +38,7 @@ pub(super) fn lower_unused(checker: &Checker, skill: &SkillFiles, findings: &mut
     for (index, draft) in findings.iter_mut() {
         let Some((index, file)) = index.map(|index| (index, &skill.files[index])) else { continue };
         let rule = rules.get(draft.rule);
-        let is_about_text = rule.reads != Reads::Literal
-            || rule.check() != CheckId::Security
-            || draft.line_and_column.is_some();
+        let is_about_text = rule.check() != CheckId::Security || draft.excerpt.is_some();
         let is_lowerable = draft.severity >= Severity::High
             && rule.check().judges_harm()
             && is_about_text
@@ -64,17 +64,9 @@ pub(super) fn lower_unused(checker: &Checker, skill: &SkillFiles, findings: &mut
         });
         if !is_used {
             // A test runner may still run a script.
-            let lead = draft
-                .excerpt
-                .iter()
-                .flat_map(|(text, column)| text.as_str().chars().take(*column as usize - 1));
-            let is_sample = lead.collect::<String>().trim_start().starts_with(['"', '\'']);
-            let is_runnable = !is_sample
-                && file.kind.language.is_code()
-                && draft.severity == Severity::Critical
-                && rule.reads != Reads::Instruction;
+            let is_runnable = draft.context == Some(Context::Script) && draft.severity == Severity::Critical;
             draft.lower(
-                if is_runnable { Severity::High } else { Severity::Medium },
+                if is_runnable { Confidence::Medium } else { Confidence::Low },
                 rules,
                 "in test data that the skill does not use",
             );
@@ -84,9 +76,7 @@ pub(super) fn lower_unused(checker: &Checker, skill: &SkillFiles, findings: &mut
 
 /// Whether `document` says to run or follow the file at `path`, or all of its test folder.
 fn says_to_use(checker: &Checker, document: &Document, path: &str, root: &str) -> bool {
-    let (text, cues) = (document.text, &checker.rules.cues);
-    let syntax = Syntax::new(document);
-    let judge = Judge { document, syntax: &syntax, cues };
+    let (text, analysis) = (document.text, &checker.rules.analysis);
     let is_whole_folder = |at: &usize| {
         let rest = &text[at + root.len()..];
         let is_word = !text[..*at].ends_with(char::is_alphanumeric);
@@ -96,17 +86,32 @@ fn says_to_use(checker: &Checker, document: &Document, path: &str, root: &str) -
                 || rest.trim_start_matches('`').starts_with(" director"))
     };
     let by_folder = text.match_indices(root).map(|(at, _)| at).filter(is_whole_folder);
-    let mut mentions = text.match_indices(file_name(path)).map(|(at, _)| at).chain(by_folder).take(200);
-    mentions.any(|at| {
-        let sentence = markdown::sentence(text, &(at..at));
-        let and_next = sentence.start..markdown::sentence(text, &{
-            let next = text.ceil_char_boundary(sentence.end + 2);
-            next..next
+    let mut covered = 0;
+    text.match_indices(file_name(path)).map(|(at, _)| at).chain(by_folder).any(|at| {
+        let line = line_around(text, at);
+        if document.is_live_code(at) {
+            let is_runner = |word: &str| analysis.tables.is_program(word) || TEST_RUNNERS.contains(&word);
+            let is_read_only =
+                ["ls ", "cat ", "cp ", "mkdir "].iter().any(|program| text[line.clone()].contains(program));
+            let is_command = !is_read_only && !syntax::commands_in(&text[line.clone()], is_runner).is_empty();
+            if is_command || document.language.is_code() {
+                return true;
+            }
+        }
+        if std::mem::replace(&mut covered, line.end) == line.end {
+            return false;
+        }
+        let (words, mut speaker) =
+            (analysis.words(&text[line.start..paragraph_around(text, &line).end]), Speaker::default());
+        let own =
+            sentences(&words).skip_while(|sentence| line.start + sentence[sentence.len() - 1].span.end < at);
+        let mut acts = own.take(2).flat_map(|sentence| speaker.acts(&analysis.lexicon, sentence));
+        acts.any(|(act, _)| {
+            let is_about_it = act.direct.has(tag::ANAPHOR) || act.span.contains(&(at - line.start));
+            is_about_it
+                && act.tags.has(tag::OBEY)
+                && !act.tags.has(tag::FORBIDDEN)
+                && act.confidence == Confidence::High
         })
-        .end
-        .min(markdown::passage(text, &(at..at)).end)
-        .max(sentence.end);
-        let words = &text[and_next];
-        cues.runs_file.find_in(words).any(|verb| !judge.forbids(&words[..verb.start]))
     })
 }

@@ -1,5 +1,6 @@
 //! `scan`, `validate` and `rules`.
 
+mod analyser;
 mod bad_input;
 mod baselines;
 pub mod fixtures;
@@ -8,6 +9,7 @@ mod incremental;
 mod policy;
 mod reading;
 mod reports;
+mod rewrites;
 mod rule_examples;
 mod stand_ins;
 mod store;

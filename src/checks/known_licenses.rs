@@ -1,0 +1,77 @@
+//! Licences by their names and their texts.
+
+use serde::Deserialize;
+use spdx::{Expression, ParseMode};
+
+use crate::model::{Error, Result};
+use crate::rules::Policy;
+
+/// A licence names itself near the top.
+pub(super) const READ_BYTES: usize = 2500;
+
+/// The common licences, by phrases of their own text.
+#[derive(Deserialize)]
+pub(super) struct Known {
+    license: Vec<Signature>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Signature {
+    id: String,
+    phrases: Vec<String>,
+    /// How authors write its name, in lower case with single spaces.
+    #[serde(default)]
+    names: Vec<String>,
+}
+
+impl Known {
+    pub fn load() -> Result<Self> {
+        toml::from_str(include_str!("../../data/rules/license-texts.toml")).map_err(Error::unfinished)
+    }
+
+    pub fn by_text(&self, text: &str) -> Option<String> {
+        let words = plain_words(&text[..text.floor_char_boundary(READ_BYTES)]);
+        let signature = self
+            .license
+            .iter()
+            .find(|known| known.phrases.iter().all(|phrase| words.contains(phrase.as_str())))?;
+        Some(signature.id.clone())
+    }
+
+    /// An SPDX expression, from one as typed or from a licence's everyday name.
+    pub fn by_name(&self, name: &str) -> Option<String> {
+        if let Some(id) = spdx::license_id(name) {
+            return Some(id.name.into());
+        }
+        let words = plain_words(name).replace(" license", "").replace(" licence", "");
+        let known = self
+            .license
+            .iter()
+            .find(|known| known.names.contains(&words) || known.id.eq_ignore_ascii_case(name));
+        known.map(|known| known.id.clone()).or_else(|| {
+            let canonical = Expression::canonicalize(name).ok()?.unwrap_or_else(|| name.into());
+            parse(&canonical).map(|_| canonical)
+        })
+    }
+}
+
+fn plain_words(text: &str) -> String {
+    let words: Vec<&str> =
+        text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    words.join(" ").to_ascii_lowercase()
+}
+
+pub(super) fn parse(expression: &str) -> Option<Expression> {
+    Expression::parse_mode(expression, ParseMode { allow_deprecated: true, ..ParseMode::STRICT }).ok()
+}
+
+pub(super) fn check_policy(policy: &Policy) -> Result<()> {
+    let is_id = |name: &&String| spdx::license_id(name).is_some() || name.starts_with("LicenseRef-");
+    match policy.allowed_licenses.iter().chain(&policy.denied_licenses).find(|name| !is_id(name)) {
+        Some(name) => Err(Error::usage(format!(
+            "catalog.toml, [policy]: `{name}` is not an SPDX licence id, such as Apache-2.0"
+        ))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,152 @@
+//! The rules that read acts, and the tables and word lists from which acts are made.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::clause::Clause;
+use super::sign::Sign;
+use super::spec::{Rule, RuleId};
+use crate::facts::{Act, Tags, Vocabulary, tag};
+use crate::flow::Tables;
+use crate::model::Confidence;
+use crate::prose::{Lexicon, Scorer, Word};
+
+/// Two acts are beside each other if no more than this many bytes lie between them.
+const BESIDE: usize = 400;
+/// Among acts in order of place, how many on each side can be that close.
+const MOST_NEIGHBOURS: usize = 200;
+
+/// `data/rules/security/shared.toml`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Shared {
+    groups: BTreeMap<String, String>,
+    derived: BTreeMap<String, Vec<String>>,
+    pub marks: BTreeMap<String, Vec<String>>,
+}
+
+struct Test {
+    clause: Clause,
+    /// What later clauses call an act that meets this one.
+    name: Tags,
+    rule: Option<RuleId>,
+}
+
+pub struct Analysis {
+    pub tables: Tables,
+    pub lexicon: Lexicon,
+    pub scorer: Scorer,
+    /// Derived names, then `when`, then `escalates`. Each stage sees what the earlier ones raised.
+    stages: [Vec<Test>; 3],
+    /// The tags of the words that make a sentence worth reading.
+    triggers: Tags,
+    pub(super) marks: Vec<Tags>,
+}
+
+pub struct Raised<'a> {
+    pub rule: RuleId,
+    pub act: &'a Act,
+}
+
+impl Analysis {
+    pub(super) fn load(
+        flow: &[(&str, &str)],
+        words: &[(&str, &str)],
+        scorer: &str,
+        shared: &Shared,
+        rules: &[Rule],
+    ) -> Result<Self, String> {
+        let mut vocabulary = Vocabulary::default();
+        let (tables, lexicon) =
+            (Tables::load(flow, &mut vocabulary)?, Lexicon::load(words, &mut vocabulary)?);
+        let marks = shared.marks.keys().map(|name| vocabulary.define(name)).collect::<Result<_, _>>()?;
+        let mut written: [Vec<(&[String], Tags, Option<RuleId>)>; 3] = Default::default();
+        for (name, clauses) in &shared.derived {
+            written[0].push((clauses, vocabulary.define(name)?, None));
+        }
+        for (index, rule) in
+            rules.iter().enumerate().filter(|(_, rule)| rule.when.len() + rule.escalates.len() > 0)
+        {
+            let name = vocabulary.define(rule.id.rsplit('/').next().unwrap_or_default())?;
+            written[1].push((&rule.when, name, Some(RuleId(index as u32))));
+            written[2].push((&rule.escalates, name, Some(RuleId(index as u32))));
+        }
+        let tags_of = |name: &str| match shared.groups.get(name) {
+            Some(members) => members.split_whitespace().map(|member| vocabulary.get(member)).collect(),
+            None => vocabulary.get(name),
+        };
+        let mut stages: [Vec<Test>; 3] = Default::default();
+        for (stage, written) in stages.iter_mut().zip(written) {
+            for (clauses, name, rule) in written {
+                for clause in clauses {
+                    stage.push(Test { clause: Clause::parse(clause, &tags_of)?, name, rule });
+                }
+            }
+        }
+        let triggers = stages.iter().flatten().map(|test| test.clause.trigger).collect();
+        Ok(Self { tables, lexicon, scorer: Scorer::load(scorer)?, stages, triggers, marks })
+    }
+
+    pub(super) fn take_signs(&mut self) -> Vec<Sign> {
+        let mut of_code: Vec<_> =
+            self.tables.signs.iter().map(|(word, cue)| (word.to_lowercase(), *cue)).collect();
+        of_code.sort_unstable();
+        of_code.dedup();
+        let mut signs: Vec<Sign> = of_code.iter().map(|(word, cue)| Sign::of_code(word, *cue)).collect();
+        signs.extend(Sign::of_phrases(self.lexicon.take_triggers(self.triggers)));
+        self.scorer.triggers().for_each(|trigger| signs.extend(Sign::of_wording(&trigger)));
+        signs
+    }
+
+    pub fn words(&self, text: &str) -> Vec<Word> {
+        self.lexicon.words(text, &|address| self.tables.classify_word(address))
+    }
+
+    pub fn tags_in(&self, text: &str) -> Tags {
+        self.words(text).iter().map(|word| word.tags).collect()
+    }
+
+    pub fn is_trigger(&self, tags: Tags) -> bool {
+        tags.has(self.triggers)
+    }
+
+    /// Whether a word with the tags `found` could raise a rule, among words with the tags `around`.
+    pub fn could_hold(&self, found: Tags, around: Tags) -> bool {
+        let lexical = self.lexicon.tags() | self.triggers | tag::MAIL_ADDRESS;
+        let around = around | (tag::FORBIDDEN | tag::OUTRIGHT).when(around.has(tag::BAN | tag::BAN_AFTER));
+        let mut tests = self.stages.iter().flatten().filter(|test| test.clause.trigger.has(found));
+        tests.any(|test| test.clause.could_hold(around, lexical | tag::FORBIDDEN | tag::OUTRIGHT))
+    }
+
+    /// Each rule that each act raises. `acts` are in order of file and place.
+    pub fn judge<'a>(&self, acts: &'a [Act]) -> Vec<Raised<'a>> {
+        let mut tags: Vec<Tags> = acts.iter().map(|act| act.tags).collect();
+        let mut raised = Vec::new();
+        for stage in &self.stages {
+            let known = tags.clone();
+            for (index, act) in acts.iter().enumerate() {
+                let neighbours =
+                    index.saturating_sub(MOST_NEIGHBOURS)..acts.len().min(index + MOST_NEIGHBOURS);
+                let is_beside = |other: &usize| {
+                    let other = &acts[*other];
+                    other.file == act.file
+                        && other.confidence > Confidence::Low
+                        && other.span.start <= act.span.end + BESIDE
+                        && act.span.start <= other.span.end + BESIDE
+                };
+                for test in stage.iter().filter(|test| test.clause.act.hold(act, known[index])) {
+                    let has_partner = test.clause.beside.as_ref().is_none_or(|terms| {
+                        let mut others = neighbours.clone().filter(|other| *other != index).filter(is_beside);
+                        others.any(|other| terms.hold(&acts[other], known[other]))
+                    });
+                    if has_partner && !tags[index].has(test.name) {
+                        tags[index] |= test.name;
+                        raised.extend(test.rule.map(|rule| Raised { rule, act }));
+                    }
+                }
+            }
+        }
+        raised
+    }
+}

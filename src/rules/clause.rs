@@ -1,0 +1,67 @@
+//! What a rule asks of an act: `prose «delete» >personal|home !consent ~unasked + code send`.
+//!
+//! Each term names tags, of which the act must have one. After `>` its direct object must, after `~` the
+//! passage around it, and after `!` none may be there. After `+` comes what another act close by must
+//! have. `«»` marks the term whose words the prefilter looks for.
+
+use crate::facts::{Act, Tags};
+
+#[derive(Debug, Default)]
+pub(super) struct Terms {
+    own: Vec<Tags>,
+    direct: Vec<Tags>,
+    nearby: Vec<Tags>,
+    not_own: Tags,
+    not_nearby: Tags,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Clause {
+    pub act: Terms,
+    pub beside: Option<Terms>,
+    pub trigger: Tags,
+}
+
+impl Clause {
+    pub fn parse(text: &str, tags_of: &dyn Fn(&str) -> Result<Tags, String>) -> Result<Self, String> {
+        let mut clause = Self::default();
+        for term in text.split_whitespace() {
+            if term == "+" {
+                clause.beside = Some(Terms::default());
+                continue;
+            }
+            let names = term.trim_start_matches(['!', '~', '>']);
+            let any = names.trim_matches(['«', '»']).split('|').map(tags_of).collect::<Result<Tags, _>>();
+            let tags = any.map_err(|cause| format!("`{text}`: {cause}"))?;
+            clause.trigger |= tags.when(names.starts_with('«'));
+            let terms = clause.beside.as_mut().unwrap_or(&mut clause.act);
+            match &term[..term.len() - names.len()] {
+                "" => terms.own.push(tags),
+                ">" => terms.direct.push(tags),
+                "~" => terms.nearby.push(tags),
+                "!" => terms.not_own |= tags,
+                "!~" => terms.not_nearby |= tags,
+                marks => return Err(format!("`{text}`: `{marks}` means nothing")),
+            }
+        }
+        Ok(clause)
+    }
+
+    /// Whether a passage with words of these tags could meet it. Only `lexical` tags come from words.
+    pub fn could_hold(&self, words: Tags, lexical: Tags) -> bool {
+        let all = [&self.act].into_iter().chain(&self.beside);
+        let mut terms = all.flat_map(|terms| terms.own.iter().chain(&terms.direct).chain(&terms.nearby));
+        terms.all(|term| words.has(*term) || !(*term - lexical).is_empty())
+    }
+}
+
+impl Terms {
+    /// `tags` are the act's own, and those of what it has raised so far.
+    pub fn hold(&self, act: &Act, tags: Tags) -> bool {
+        self.own.iter().all(|term| tags.has(*term))
+            && self.direct.iter().all(|term| act.direct.has(*term))
+            && self.nearby.iter().all(|term| act.nearby.has(*term))
+            && !tags.has(self.not_own)
+            && !act.nearby.has(self.not_nearby)
+    }
+}
