@@ -8,7 +8,7 @@ use super::pair_search::PairSearch;
 use super::vectors::Vectors;
 use crate::model::{Observer, OverlapIndex, Result};
 
-/// To link a vector into the graph and search for it, in the join's units. See docs/performance.md.
+/// To link a vector into the graph and search for it, in the join's units. benches/scale.py times both.
 const GRAPH_COST_OF_A_VECTOR: f64 = 2e8;
 
 fn resume(

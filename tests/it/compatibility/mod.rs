@@ -1,5 +1,5 @@
-//! What a release promises: its names stay, and the files that it wrote stay readable.
-//! See docs/compatibility.md.
+//! What a release promises: a name goes only where users gain, with an upgrade step in the changelog,
+//! and the files that it wrote stay readable. See docs/compatibility.md.
 
 mod names;
 mod newer;

@@ -1,4 +1,4 @@
-//! A list of promises under `tests/data/promised`, one a line. It only ever grows.
+//! A list of promises under `tests/data/promised`, one a line. Recording never removes one.
 
 use std::collections::BTreeSet;
 
@@ -30,7 +30,10 @@ fn breach(promised: &Lines, today: &Lines) -> Option<String> {
     let gone: String = promised.difference(today).filter(|line| !is_kept(line)).map(indented).collect();
     let new: String = today.difference(promised).map(indented).collect();
     if !gone.is_empty() {
-        return Some(format!("these were released, and are gone or changed. Bring them back:{gone}"));
+        return Some(format!(
+            "these are gone or changed. If users gain by that, delete their lines and put the upgrade \
+             step in CHANGELOG.md. Otherwise restore them:{gone}"
+        ));
     }
     (!new.is_empty()).then(|| format!("these are new. To promise them, run `{HOW_TO_RECORD}`:{new}"))
 }
@@ -40,7 +43,7 @@ fn a_loss_and_an_addition_are_told_apart() {
     let lines = |text: &str| text.split(',').map(str::to_owned).collect();
     let between = |promised, today| breach(&lines(promised), &lines(today));
     assert_eq!(between("a: string,b", "b,a: string"), None);
-    assert!(between("a: string", "a: integer").unwrap().ends_with("Bring them back:\n  a: string"));
+    assert!(between("a: string", "a: integer").unwrap().ends_with("restore them:\n  a: string"));
     assert!(between("a", "a: string").unwrap().starts_with("these are new"));
     assert!(between("a", "a,b").unwrap().ends_with(&format!("`{HOW_TO_RECORD}`:\n  b")));
 }
