@@ -1,9 +1,9 @@
 //! `catalog completions` and `catalog man`.
 
-use clap::CommandFactory;
 use clap_mangen::roff::{Roff, roman};
 
-use super::{Cli, Context, Reply, Status};
+use super::context::Context;
+use super::reply::{Reply, Status};
 use crate::model::{Error, Result};
 
 #[derive(clap::Subcommand)]
@@ -22,13 +22,11 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, context: &Context) -> Result<Reply> {
+    pub fn run(self, mut cli: clap::Command, context: &Context) -> Result<Reply> {
         let mut bytes = Vec::new();
         match self {
-            Self::Completions { shell } => {
-                clap_complete::generate(shell, &mut Cli::command(), "catalog", &mut bytes)
-            }
-            Self::Man => write_manual(&mut bytes).map_err(Error::unfinished)?,
+            Self::Completions { shell } => clap_complete::generate(shell, &mut cli, "catalog", &mut bytes),
+            Self::Man => write_manual(&cli, &mut bytes).map_err(Error::unfinished)?,
         }
         let text = String::from_utf8_lossy(&bytes).into_owned();
         context.reply(Status::Done, &serde_json::json!({ "text": text }), || text.clone())
@@ -36,14 +34,14 @@ impl Command {
 }
 
 /// One page, with a section for each command.
-fn write_manual(page: &mut Vec<u8>) -> std::io::Result<()> {
-    let manual = clap_mangen::Man::new(Cli::command());
+fn write_manual(cli: &clap::Command, page: &mut Vec<u8>) -> std::io::Result<()> {
+    let manual = clap_mangen::Man::new(cli.clone());
     manual.render_title(page)?;
     manual.render_name_section(page)?;
     manual.render_synopsis_section(page)?;
     manual.render_options_section(page)?;
-    write_examples(&Cli::command(), page);
-    Cli::command().get_subcommands().try_for_each(|command| write_command("catalog", command, page))
+    write_examples(cli, page);
+    cli.get_subcommands().try_for_each(|command| write_command("catalog", command, page))
 }
 
 fn write_command(parent: &str, command: &clap::Command, page: &mut Vec<u8>) -> std::io::Result<()> {

@@ -1,6 +1,7 @@
 //! The command line. Only this module reads flags, the environment or `catalog.toml`, or prints.
 
 mod audit;
+mod checkup;
 mod config;
 mod console;
 mod context;
@@ -12,13 +13,14 @@ mod evidence;
 mod manual;
 mod registry;
 mod reply;
+mod setup;
 mod trials;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::model::{Error, Result};
 use console::Console;
@@ -86,7 +88,7 @@ impl Command {
             Self::Registry(command) => command.run(context),
             Self::Curation(command) => command.run(context),
             Self::Doctor(args) => doctor::run(&args, context),
-            Self::Manual(command) => command.run(context),
+            Self::Manual(command) => command.run(Cli::command(), context),
         }
     }
 }

@@ -46,6 +46,12 @@ pub fn read_inside(dir: &Path, file: &Path, limit: u64) -> io::Result<Vec<u8>> {
     read_limited(&real, limit)
 }
 
+/// Whether `path`, which need not exist yet, is under `real_dir` once links are followed.
+pub fn lies_inside(path: &Path, real_dir: &Path) -> bool {
+    let path = std::path::absolute(path).unwrap_or_default();
+    path.ancestors().find_map(|part| part.canonicalize().ok()).is_some_and(|real| real.starts_with(real_dir))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -12,7 +12,7 @@ mod versioned;
 
 pub use atomic::{create_private_dir, replace_dir, replace_link, sync_dir, write_atomically, write_output};
 pub use checked::{file_digest, read_derived, tree_digest, write_derived};
-pub use confine::{confined_relative, read_inside, read_limited};
+pub use confine::{confined_relative, lies_inside, read_inside, read_limited};
 pub use copy::{Copier, copy_tree};
 pub use lock::FileLock;
 pub use mapped::{Mapped, map, map_for_one_pass};

@@ -6,6 +6,9 @@ use super::cases::Case;
 use super::grade::DIMENSIONS;
 use super::{Bench, Budget, Journal, Outcome, Record, Subject, Trial};
 use crate::model::{Error, Granularity, Observer, Result, ScoreRow};
+use crate::report::style::counted;
+
+const MOST_CAUSES: usize = 5;
 
 pub struct Pairing<'a> {
     /// The arm's name in the journal, and the skill that it has, if any.
@@ -51,6 +54,14 @@ impl Tally {
             }
         }
         tally
+    }
+
+    pub fn warn_of_errors(&self, observer: &dyn Observer) {
+        let mut causes: Vec<_> = self.errors.iter().collect();
+        causes.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+        for (cause, count) in causes.into_iter().take(MOST_CAUSES) {
+            observer.warn(&format!("{}: {cause}", counted(*count as u64, "trial")));
+        }
     }
 
     pub fn is_whole(&self) -> bool {

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::cases::EVALS_DIR;
-use crate::disk::{Scratch, copy_tree, read_inside, write_atomically};
+use super::cases::{Case, EVALS_DIR, find_cases_file, read_cases};
+use crate::disk::{Scratch, copy_tree, lies_inside, read_inside, write_atomically};
 use crate::model::{AtPath, Error, Result, Verdict};
 use crate::scan::Scanner;
 use crate::skill::{FrontMatter, discover, folder_digest};
@@ -103,6 +103,24 @@ impl Subject {
             None => "it has no verdict, because the settings switch off a check that gives one".into(),
         };
         Ok(Err(Refusal { verdict, reason }))
+    }
+
+    /// The cases in the file that was named, else the skill's own, whose inputs and grader are then
+    /// taken from the scanned copy.
+    pub fn cases(&self, named: Option<&Path>) -> Result<Option<Vec<Case>>> {
+        let names = self.text.names();
+        if let Some(path) = named {
+            let dir = path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
+            return read_cases(path, dir, &names).map(Some);
+        }
+        let Some(path) = find_cases_file(&self.text.dir) else { return Ok(None) };
+        if !lies_inside(&path, &self.text.dir) {
+            return Err(Error::usage(format!(
+                "{}: is a link that leaves the skill; pass it with --cases",
+                path.display()
+            )));
+        }
+        read_cases(&path, &self.dir().join(EVALS_DIR), &names).map(Some)
     }
 
     pub fn dir(&self) -> &Path {

@@ -1,8 +1,24 @@
-//! The cases that need a model: invented ones, and past requests given an expected output.
+//! The cases: given ones, invented ones, and past requests given an expected output.
+
+use std::path::PathBuf;
 
 use crate::eval::cases::{Case, NewCase, cases_document, draft_cases, expectation_for, read_cases};
-use crate::eval::{Journal, Model, SkillText};
+use crate::eval::{Journal, Model, SkillText, Subject};
 use crate::model::{Observer, Result};
+
+/// The cases in `files`, else the skill's own.
+pub fn given_cases(baseline: &Subject, files: &[PathBuf]) -> Result<Vec<Case>> {
+    if files.is_empty() {
+        return Ok(baseline.cases(None)?.unwrap_or_default());
+    }
+    let mut all = Vec::new();
+    for (index, path) in files.iter().enumerate() {
+        let prefix = if files.len() > 1 { format!("file{}-", index + 1) } else { String::new() };
+        let cases = baseline.cases(Some(path))?.into_iter().flatten();
+        all.extend(cases.map(|case| Case { id: format!("{prefix}{}", case.id), ..case }));
+    }
+    Ok(all)
+}
 
 /// Each source is written to the run's folder once, so a resumed run has the same cases.
 pub fn gather_cases(

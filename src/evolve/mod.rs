@@ -3,15 +3,15 @@
 mod front;
 mod gather;
 mod history;
+mod job;
 mod proposal;
 mod reflect;
 mod search;
 mod split;
 mod state;
 
-pub use gather::gather_cases;
+pub use gather::given_cases;
 pub use history::past_requests;
-pub use proposal::Proposal;
-pub use search::{Search, Settings};
-pub use split::Split;
-pub use state::{State, Stop};
+pub use job::{Evolved, Job};
+pub use search::Settings;
+pub use state::Stop;

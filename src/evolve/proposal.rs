@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use similar::TextDiff;
 
-use super::Search;
+use super::search::Search;
 use crate::disk::{copy_tree, write_atomically};
 use crate::eval::{Pairing, Subject, Tally, run_paired};
 use crate::lift;

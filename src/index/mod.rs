@@ -19,6 +19,7 @@ mod profiles;
 mod roster;
 mod shingles;
 mod standing;
+mod storeless;
 mod terms;
 mod vectors;
 
@@ -33,3 +34,4 @@ pub use near::{Hit, MOST_PAIRS, Near};
 pub use overlaps::{search_overlaps, search_overlaps_share};
 pub use roster::{Entry, Kind, Roster, digest_key, name_key};
 pub use shingles::{Likeness, Shingles};
+pub use storeless::{Copies, copies_among, overlaps_among};

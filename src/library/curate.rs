@@ -1,14 +1,13 @@
 //! The curator: which skills have gone unused, and acting on that.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::entry::CODEX_BUNDLED;
-use super::lock_file::LockFile;
 use super::merge_plan::{self, Candidate, MergePlan};
 use super::usage::{self, Records};
 use super::{Comparer, Entry, Library, Writer};
@@ -72,7 +71,9 @@ pub struct Plan {
 /// The files that say whose each skill is, and when it was used.
 pub(super) struct Ledger {
     pub records: Records,
-    lock: LockFile,
+    /// Hermes goes by name, so a skill that was moved by hand is still an installed one.
+    installed_names: BTreeSet<String>,
+    installed_paths: BTreeSet<String>,
     bundled: BTreeSet<String>,
     /// Whether the library's agent writes down each use, as Hermes does.
     records_use: bool,
@@ -85,7 +86,9 @@ impl Ledger {
         let is_hermes =
             is_under(".hermes") || !bundled.is_empty() || records.values().any(usage::is_by_hermes);
         let records_use = is_hermes && !SILENT_AGENTS.into_iter().any(is_under);
-        Ok(Self { records, lock: library.lock_file()?, bundled, records_use })
+        let (installed_paths, installed_names) =
+            library.lock_file()?.all().map(|locked| (locked.path().to_owned(), locked.key)).unzip();
+        Ok(Self { records, installed_names, installed_paths, bundled, records_use })
     }
 
     /// Whether a long silence in the records means that nobody uses these skills.
@@ -102,7 +105,10 @@ impl Ledger {
         let is_bundled = [&entry.name, entry.folder()].iter().any(|name| self.bundled.contains(*name));
         if is_bundled || entry.path.starts_with(CODEX_BUNDLED) {
             Some(Owner::Bundled)
-        } else if self.lock.covers(entry) || record["created_by"] == "installed" {
+        } else if self.installed_names.contains(&entry.name)
+            || self.installed_paths.contains(&entry.path)
+            || record["created_by"] == "installed"
+        {
             Some(Owner::Installed)
         } else {
             // Hermes writes `created_by: null` for a skill that the user made.
@@ -125,10 +131,19 @@ impl Ledger {
     }
 }
 
-/// The skill, then those nested in it.
-fn family<'a>(entry: &'a Entry, all: &'a [Entry]) -> Vec<&'a Entry> {
-    let nested = all.iter().filter(|other| other.parent.is_some() && entry.holds(other));
-    std::iter::once(entry).chain(nested).collect()
+/// A library's skills by path, so that those nested in one lie together.
+struct Families<'a>(BTreeMap<&'a Path, &'a Entry>);
+
+impl<'a> Families<'a> {
+    fn of(all: &'a [Entry]) -> Self {
+        Self(all.iter().map(|entry| (Path::new(&entry.path), entry)).collect())
+    }
+
+    /// The skill at `path`, then those nested in it. Empty if it is gone.
+    fn at(&self, path: &str) -> Vec<&'a Entry> {
+        let Some((path, head)) = self.0.get_key_value(Path::new(path)) else { return Vec::new() };
+        self.0.range(*path..).map(|(_, entry)| *entry).take_while(|entry| head.holds(entry)).collect()
+    }
 }
 
 fn due(
@@ -180,10 +195,10 @@ impl Library {
         let ledger = Ledger::read(self, usage.ok().flatten().unwrap_or_default())?;
         let all = self.entries()?;
         let (mut actions, mut left_alone, mut candidates) = (Vec::new(), BTreeMap::new(), Vec::new());
-        let mut proposed = Vec::new();
+        let (families, mut proposed) = (Families::of(&all), Vec::new());
         let outermost = all.iter().filter(|entry| entry.parent.is_none()).cloned().collect();
         for profile in comparer.profiles(outermost, observer) {
-            let family = family(&profile.entry, &all);
+            let family = families.at(&profile.entry.path);
             match due(&ledger, &family, settings) {
                 Ok(Some(planned))
                     if planned.action == Transition::Archive && !ledger.shows_disuse(&family, settings) =>
@@ -209,7 +224,7 @@ impl Library {
             proposed,
             left_alone,
             usage_readable,
-            duplicates: merge_plan::plan(candidates, comparer, scanner)?,
+            duplicates: merge_plan::plan(candidates, comparer, scanner, observer)?,
         })
     }
 }
@@ -218,28 +233,43 @@ impl Writer<'_> {
     /// Carries out each action that is still due, and marks it done. Merges stay proposals.
     pub fn apply(&self, plan: &mut Plan, settings: &CurateSettings) -> Result<()> {
         let all = self.entries()?;
-        for planned in &mut plan.actions {
-            let Some(entry) = all.iter().find(|entry| entry.path == planned.path) else { continue };
-            // The agent may have used or pinned it since the plan was made.
-            let ledger = Ledger::read(self, self.usage()?.unwrap_or_default())?;
-            if !matches!(due(&ledger, &family(entry, &all), settings), Ok(Some(now)) if now.action == planned.action)
-            {
+        let families = Families::of(&all);
+        // The agent may have used or pinned it since the plan was made.
+        let still_due = |planned: &Planned, ledger: &Ledger| {
+            let family = families.at(&planned.path);
+            let entry = *family.first()?;
+            let is_due =
+                matches!(due(ledger, &family, settings), Ok(Some(now)) if now.action == planned.action);
+            if !is_due {
                 self.observer
                     .warn(&format!("{} was used or pinned meanwhile, and is left alone", entry.name));
-                continue;
             }
-            let mark = |state: &str| {
-                self.edit_usage(|records| usage::record(records, &entry.name)["state"] = state.into())
-            };
-            let result = match planned.action {
-                Transition::Archive => self.archive(entry).map(drop),
-                Transition::Stale => mark("stale"),
-                Transition::Reactivate => mark("active"),
-            };
-            match result {
-                Ok(()) => planned.done = true,
-                Err(error) => self.observer.warn(&format!("{} is left as it was: {error}", entry.name)),
+            is_due.then_some(entry)
+        };
+        let (archives, mut marks): (Vec<_>, Vec<_>) =
+            plan.actions.iter_mut().partition(|planned| planned.action == Transition::Archive);
+        let mut ledger = Ledger::read(self, Records::default())?;
+        for planned in archives {
+            ledger.records = self.usage()?.unwrap_or_default();
+            match still_due(planned, &ledger).map(|entry| self.archive(entry)) {
+                Some(Ok(_)) => planned.done = true,
+                Some(Err(error)) => {
+                    self.observer.warn(&format!("{} is left as it was: {error}", planned.name))
+                }
+                None => {}
             }
+        }
+        let marked = self.edit_usage(|records| {
+            ledger.records = records.clone();
+            marks.retain(|planned| still_due(planned, &ledger).is_some());
+            for planned in &marks {
+                let state = if planned.action == Transition::Stale { "stale" } else { "active" };
+                usage::record(records, &planned.name)["state"] = state.into();
+            }
+        });
+        match marked {
+            Ok(()) => marks.into_iter().for_each(|planned| planned.done = true),
+            Err(error) => self.observer.warn(&format!("no skill was marked: {error}")),
         }
         Ok(())
     }

@@ -22,7 +22,7 @@ pub struct Comparer {
 pub(super) struct Profile {
     pub entry: Entry,
     shingles: Shingles,
-    vector: Option<Vec<f32>>,
+    pub vector: Option<Vec<f32>>,
 }
 
 /// A skill of the library that another resembles.

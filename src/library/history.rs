@@ -50,6 +50,14 @@ pub struct Event {
 }
 
 impl Event {
+    /// What a reply says of it.
+    pub fn summary(&self) -> serde_json::Value {
+        serde_json::json!({
+            "version": self.version, "action": self.action, "at": self.at, "path": self.path,
+            "digest": self.digest, "revision": self.revision(), "archived_as": self.archived_as,
+        })
+    }
+
     pub fn revision(&self) -> Option<&str> {
         self.locked.as_ref()?.text("revision")
     }

@@ -51,6 +51,10 @@ pub struct Arrival {
 }
 
 impl Arrival {
+    pub fn failed(name: &str, error: &Error) -> Self {
+        Self::new(name, Outcome::Failed, Some(error.to_string()))
+    }
+
     pub fn new(name: &str, outcome: Outcome, reason: Option<String>) -> Self {
         Self {
             name: name.into(),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Entry, Library, json_file};
+use super::{Library, json_file};
 use crate::model::{AtPath, Result};
 
 const VERSION: u32 = 1;
@@ -50,11 +50,6 @@ impl LockFile {
 
     pub fn at(&self, path: &str) -> Option<Locked> {
         self.all().find(|locked| locked.path() == path)
-    }
-
-    /// Hermes goes by name, so a skill that was moved by hand is still an installed one.
-    pub fn covers(&self, entry: &Entry) -> bool {
-        self.installed.contains_key(&entry.name) || self.at(&entry.path).is_some()
     }
 }
 

@@ -1,13 +1,16 @@
 //! Which duplicates could go, and what that would save and lose. It only proposes.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::Entry;
 use super::duplicates::{Comparer, Profile};
 use super::tree::{self, FileChanges};
-use crate::model::{BROKEN_LINK_RULE, DuplicateKind, Result, Verdict};
+use crate::index::{Copies, MOST_PAIRS, copies_among, overlaps_among};
+use crate::model::{BROKEN_LINK_RULE, DuplicateKind, Observer, Result, Verdict};
 use crate::scan::Scanner;
 
 #[derive(Debug, Serialize)]
@@ -50,7 +53,12 @@ pub(super) struct Candidate {
     pub last_activity: Option<jiff::Timestamp>,
 }
 
-pub(super) fn plan(candidates: Vec<Candidate>, comparer: &Comparer, scanner: &Scanner) -> Result<MergePlan> {
+pub(super) fn plan(
+    candidates: Vec<Candidate>,
+    comparer: &Comparer,
+    scanner: &Scanner,
+    observer: &dyn Observer,
+) -> Result<MergePlan> {
     let mut plan = MergePlan::default();
     let reports: Vec<_> =
         candidates.par_iter().map(|one| scanner.check_folder(&one.profile.entry.dir)).collect();
@@ -77,32 +85,97 @@ pub(super) fn plan(candidates: Vec<Candidate>, comparer: &Comparer, scanner: &Sc
     }
     ranked.sort_by_key(|(rank, _)| *rank);
 
+    let ranked: Vec<Candidate> = ranked.into_iter().map(|(_, candidate)| candidate).collect();
+    let texts: Vec<&str> = ranked.iter().map(|candidate| candidate.profile.entry.text.as_str()).collect();
+    let mut kept = Kept::new(copies_among(&texts, comparer.threshold, observer)?);
+    let mut staying = Vec::new();
     // Each is compared with the skills kept so far, so that no chain joins unlike texts.
-    let mut kept: Vec<Profile> = Vec::new();
-    for (_, Candidate { profile, is_protected, .. }) in ranked {
-        let alike: Vec<_> =
-            kept.par_iter().filter_map(|other| Some((other, comparer.compare(&profile, other)?))).collect();
-        let copy = alike.iter().find(|(_, found)| found.kind == DuplicateKind::Copy);
-        if let Some((keeper, found)) = copy.filter(|_| !is_protected) {
-            let (keep, drop) = (&keeper.entry, &profile.entry);
-            let changes = FileChanges::between(&tree::manifest(&drop.dir)?, &tree::manifest(&keep.dir)?);
-            plan.merges.push(Merge {
-                keep: keep.path.clone(),
-                drop: drop.path.clone(),
-                similarity: found.similarity,
-                tokens_saved: drop.tokens().unwrap_or(0),
-                listing_tokens_saved: drop.listing_tokens(),
-                would_lose: [changes.removed, changes.modified].concat(),
-            });
-            continue;
+    for (place, Candidate { profile, is_protected, .. }) in ranked.iter().enumerate() {
+        let as_copy_of = |other: usize| {
+            let keeper = &ranked[other].profile;
+            let found = comparer.compare(profile, keeper).filter(|found| found.kind == DuplicateKind::Copy);
+            found.map(|found| (&keeper.entry, found.similarity))
+        };
+        let copy = if *is_protected { None } else { kept.leads(place).into_iter().find_map(as_copy_of) };
+        if let Some((keep, similarity)) = copy {
+            plan.merges.push(Merge::new(keep, &profile.entry, similarity)?);
+        } else {
+            kept.add(place);
+            staying.push(profile);
         }
-        let overlaps =
-            alike.into_iter().map(|(_, found)| found).filter(|found| found.kind == DuplicateKind::Overlap);
-        let path = &profile.entry.path;
-        plan.overlaps.extend(
-            overlaps.map(|found| Overlap { skills: [found.path, path.clone()], cosine: found.similarity }),
-        );
-        kept.push(profile);
     }
+    plan.overlaps = overlaps(&staying, comparer, observer);
     Ok(plan)
+}
+
+impl Merge {
+    fn new(keep: &Entry, drop: &Entry, similarity: f64) -> Result<Self> {
+        let changes = FileChanges::between(&tree::manifest(&drop.dir)?, &tree::manifest(&keep.dir)?);
+        Ok(Self {
+            keep: keep.path.clone(),
+            drop: drop.path.clone(),
+            similarity,
+            tokens_saved: drop.tokens().unwrap_or(0),
+            listing_tokens_saved: drop.listing_tokens(),
+            would_lose: [changes.removed, changes.modified].concat(),
+        })
+    }
+}
+
+/// The skills that stay, by their places in the ranking, indexed by what they could absorb.
+struct Kept {
+    copies: Copies,
+    /// For each body, the first skill kept with it.
+    with_body: Vec<Option<usize>>,
+    /// For each body, the skills kept whose lists name it.
+    naming: Vec<Vec<usize>>,
+    /// Those whose lists were cut short. Two such may be copies though neither names the other.
+    crowded: Vec<usize>,
+}
+
+impl Kept {
+    fn new(copies: Copies) -> Self {
+        let count = copies.near.len();
+        Self { copies, with_body: vec![None; count], naming: vec![Vec::new(); count], crowded: Vec::new() }
+    }
+
+    fn add(&mut self, place: usize) {
+        let body = self.copies.body_of[place];
+        if self.with_body[body].is_none() {
+            self.with_body[body] = Some(place);
+            let near = &self.copies.near[body];
+            near.hits.iter().for_each(|hit| self.naming[hit.item].push(place));
+            self.crowded.extend(near.is_capped.then_some(place));
+        }
+    }
+
+    /// The skills kept that the one at `place` may be a copy of, best first.
+    fn leads(&self, place: usize) -> BTreeSet<usize> {
+        let body = self.copies.body_of[place];
+        let near = &self.copies.near[body];
+        let named =
+            near.hits.iter().map(|hit| hit.item).chain([body]).filter_map(|body| self.with_body[body]);
+        let crowded = if near.is_capped { &self.crowded[..] } else { &[] };
+        named.chain(self.naming[body].iter().chain(crowded).copied()).collect()
+    }
+}
+
+fn overlaps(staying: &[&Profile], comparer: &Comparer, observer: &dyn Observer) -> Vec<Overlap> {
+    let (embedded, vectors): (Vec<&Profile>, Vec<&[f32]>) =
+        staying.iter().filter_map(|profile| Some((*profile, profile.vector.as_deref()?))).unzip();
+    let near = overlaps_among(&vectors, comparer.threshold, observer);
+    if near.iter().any(|near| near.is_capped) {
+        observer.warn(&format!(
+            "some skills overlap with over {MOST_PAIRS} others; only their nearest are listed"
+        ));
+    }
+    let pairs: BTreeSet<(usize, usize)> = (near.iter().enumerate())
+        .flat_map(|(at, near)| near.hits.iter().map(move |hit| (at.max(hit.item), at.min(hit.item))))
+        .collect();
+    let describe = |(later, earlier): (usize, usize)| {
+        let found = comparer.compare(embedded[later], embedded[earlier])?;
+        let skills = [found.path, embedded[later].entry.path.clone()];
+        (found.kind == DuplicateKind::Overlap).then_some(Overlap { skills, cosine: found.similarity })
+    };
+    pairs.into_par_iter().filter_map(describe).collect()
 }

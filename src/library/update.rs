@@ -60,13 +60,34 @@ impl Library {
 }
 
 impl Installer<'_> {
-    /// With `overwrite`, a skill that was edited since it was installed is replaced too.
-    pub fn update(
+    /// Updates every installed skill, or the one called `name`. Skills from one source share one fetch.
+    pub fn update_all(
         &self,
-        Installed(locked): &Installed,
-        package: &Package,
+        name: Option<&str>,
+        obtain: &dyn Fn(&str) -> Result<Package>,
         overwrite: bool,
-    ) -> Result<Arrival> {
+    ) -> Result<Vec<Arrival>> {
+        let (mut installed, mut arrivals) = (self.writer.installed(name)?, Vec::new());
+        installed.sort_by(|a, b| a.spec().cmp(&b.spec()));
+        for group in installed.chunk_by(|a, b| a.spec() == b.spec()) {
+            let package = group[0].spec().map(obtain);
+            for skill in group {
+                let arrival = match &package {
+                    None => {
+                        let reason = "another program installed it, from a source that only it can fetch";
+                        Ok(Arrival::new(skill.name(), Outcome::Skipped, Some(reason.into())))
+                    }
+                    Some(Ok(package)) => self.update(skill, package, overwrite),
+                    Some(Err(error)) => Err(error.clone()),
+                };
+                arrivals.push(arrival.unwrap_or_else(|error| Arrival::failed(skill.name(), &error)));
+            }
+        }
+        Ok(arrivals)
+    }
+
+    /// With `overwrite`, a skill that was edited since it was installed is replaced too.
+    fn update(&self, Installed(locked): &Installed, package: &Package, overwrite: bool) -> Result<Arrival> {
         let stop = |outcome, reason: &str| Ok(Arrival::new(&locked.key, outcome, Some(reason.into())));
         let verified = self.writer.verify_locked(locked);
         if verified.status == Integrity::Missing {

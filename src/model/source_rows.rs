@@ -13,16 +13,8 @@ labels! {
     }
 }
 
-labels! {
-    pub enum SourceKind {
-        Folder = "folder",
-        Git = "git",
-        Package = "package",
-        WellKnown = "well-known",
-        SkillsSh = "skills.sh",
-        ClawHub = "clawhub",
-    }
-}
+/// The one kind of source whose files are the operator's own. `sync` names the others.
+pub const FOLDER_KIND: &str = "folder";
 
 labels! {
     pub enum SourceStatus {
@@ -38,7 +30,7 @@ row! {
     #[derive(serde::Deserialize)]
     pub struct SourceRow in "sources" {
         source: String,
-        kind: SourceKind,
+        kind: String,
         trust: Trust,
         /// Null for a local path, which may be personal.
         origin: Option<String>,
@@ -60,7 +52,7 @@ impl SourceRow {
     pub fn local(name: &str) -> Self {
         Self {
             source: name.into(),
-            kind: SourceKind::Folder,
+            kind: FOLDER_KIND.into(),
             trust: Trust::Community,
             origin: None,
             revision: None,

@@ -28,7 +28,7 @@ pub use tables::RunTables;
 
 use crate::baseline::{Baseline, Whereabouts};
 use crate::checks::Checker;
-use crate::model::{Error, Provenance, Result, Silent, SkillReport, SkillRow, SourceKind};
+use crate::model::{Error, FOLDER_KIND, Provenance, Result, Silent, SkillReport, SkillRow};
 use crate::skill::{Excludes, Mmap};
 use crate::text::{real_path, redact_name};
 
@@ -95,10 +95,10 @@ impl ScanSettings {
     pub fn whereabouts(&self, source: &Source, path: &str) -> Whereabouts {
         let row = &source.provenance.source;
         let is_mirrored = row.synced_at.is_some() || row.error.is_some();
-        let root = match row.kind {
-            SourceKind::Folder if is_mirrored => self.mirrored_folders.get(&source.name).cloned(),
-            SourceKind::Folder if source.root.is_file() => Some(source.root.with_file_name(".")),
-            SourceKind::Folder => Some(source.root.clone()),
+        let root = match row.kind.as_str() {
+            FOLDER_KIND if is_mirrored => self.mirrored_folders.get(&source.name).cloned(),
+            FOLDER_KIND if source.root.is_file() => Some(source.root.with_file_name(".")),
+            FOLDER_KIND => Some(source.root.clone()),
             _ => None,
         };
         let is_named = is_mirrored || source.name != redact_name(&folder_name(&source.root));

@@ -10,7 +10,7 @@ use super::family::{Accepted, skill_id};
 use super::{ScanSettings, Shard, Source};
 use crate::baseline::Recorded;
 use crate::disk::tree_digest;
-use crate::model::{AtPath, Digest, Error, Observer, Origin, Result, SourceKind};
+use crate::model::{AtPath, Digest, Error, FOLDER_KIND, Observer, Origin, Result};
 use crate::skill::{Discovery, FoundSkill, Walk};
 use crate::store::Content;
 
@@ -183,7 +183,7 @@ pub(super) fn discover(
     observer: &dyn Observer,
 ) -> Result<Discovery> {
     // Links in a mirror are a stranger's, and are never followed out of it.
-    let is_local = source.provenance.source.kind == SourceKind::Folder;
+    let is_local = source.provenance.source.kind == FOLDER_KIND;
     let discovery = Walk { skip: store_dir, follow_links: is_local }.discover(&source.root)?;
     warn_of_unlisted(source, &discovery, observer);
     for link in discovery.unfollowed.iter().take(20) {

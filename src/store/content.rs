@@ -10,7 +10,7 @@ pub struct Content {
 }
 
 impl Content {
-    pub(super) fn open(dir: &Path) -> Result<Self> {
+    pub fn open(dir: &Path) -> Result<Self> {
         Ok(Self { packs: Packs::open(dir)? })
     }
 

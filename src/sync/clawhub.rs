@@ -11,6 +11,7 @@ use super::Registry;
 use super::clawhub_export::{self, ExportedSkill};
 use super::clawhub_github::Repositories;
 use super::entry::{Entry, Got, Listing};
+use super::kind::{Kind, REGISTRY_KEYS, locate_registry};
 use super::mirror::{Mirror, locked};
 use super::replies::clawhub::{Listed, Page, owners_in};
 use super::tree::{TreeWriter, finish_unpacking, require_skill, unpack};
@@ -39,7 +40,13 @@ struct Hub<'a> {
     shared: Mutex<BTreeSet<String>>,
 }
 
-pub(super) fn sync(mirror: &Mirror, registry: &Registry) -> Result<Listing> {
+pub(super) const KIND: Kind = Kind {
+    name: "clawhub",
+    keys: REGISTRY_KEYS,
+    locate: |source, surroundings| locate_registry(source, surroundings, Some("https://clawhub.ai"), sync),
+};
+
+fn sync(mirror: &Mirror, registry: &Registry) -> Result<Listing> {
     let web = Web::new(mirror, registry);
     let slugs = listing(mirror, &web)?;
     mirror.require_entries(slugs.len())?;

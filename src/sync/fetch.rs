@@ -1,17 +1,18 @@
 //! Turns one source that the user named into a local folder, without a store.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::address::package_stem;
-use super::git::Checkout;
+use super::address::{Address, GitAddress, Shorthand, package_stem};
+use super::git::{self, Checkout};
 use super::tree::{is_plain_name, last_name, unpack};
 use super::web::sha256_hex;
-use super::{Address, GitAddress, Location, Settings, SourceSpec};
+use super::{Settings, SourceSpec};
 use crate::disk::read_limited;
-use crate::model::{AtPath, Error, ErrorKind, Observer, Provenance, Result, SourceKind, SourceRow, Trust};
+use crate::model::{AtPath, Error, ErrorKind, FOLDER_KIND, Observer, Provenance, Result, SourceRow, Trust};
 use crate::net::{Client, Request, shown_url};
 use crate::skill::archive::Budget;
 use crate::skill::{FrontMatter, is_skill_md};
@@ -24,7 +25,7 @@ const VENDORS: [&str; 4] = ["openai/skills", "anthropics/skills", "huggingface/s
 pub struct Fetched {
     pub name: String,
     pub root: PathBuf,
-    pub kind: SourceKind,
+    pub kind: &'static str,
     /// Names the same source again, from any folder. It may be a personal path.
     pub spec: String,
     /// Its public address, if it has one.
@@ -41,7 +42,7 @@ impl Fetched {
         Ok(Self {
             name: last_name(&real).unwrap_or_else(|| "root".into()),
             root: path.into(),
-            kind: SourceKind::Folder,
+            kind: FOLDER_KIND,
             spec: real.to_string_lossy().into_owned(),
             origin: None,
             revision: None,
@@ -53,7 +54,7 @@ impl Fetched {
     pub fn provenance(&self) -> Provenance {
         let (origin, revision) = (self.origin.clone(), self.revision.clone());
         let source = SourceRow {
-            kind: self.kind,
+            kind: self.kind.into(),
             trust: self.trust,
             origin,
             revision,
@@ -63,54 +64,51 @@ impl Fetched {
     }
 }
 
-/// Trust comes from the first of the `known` sources that holds the address.
-pub fn fetch(
-    address: &Address,
-    known: &[SourceSpec],
-    settings: &Settings,
-    observer: &dyn Observer,
-) -> Result<Fetched> {
-    let address = &match address {
-        Address::Git(address) => Address::Git(address.settled(settings)?),
-        other => other.clone(),
-    };
-    let fetched = match address {
-        Address::Path(path) => Fetched::local(path)?,
-        Address::Git(address) => clone(address, settings, observer)?,
-        Address::Package(path) => {
-            let bytes = read_limited(path, PACKAGE.bytes).at_input(path)?;
-            let file_name = last_name(path).unwrap_or_default();
-            Fetched { spec: Fetched::local(path)?.spec, ..open_package(&bytes, &file_name)? }
-        }
-        Address::Download(url) => {
-            observer.note(&format!("downloading {}", shown_url(url)));
-            let reply =
-                Client::new(settings.http.clone()).send(&Request::get(url.clone()).limit(PACKAGE.bytes))?;
-            let file_name = url.path().rsplit('/').next().unwrap_or_default();
-            Fetched {
-                spec: shown_url(url),
-                origin: Some(shown_url(url)),
-                ..open_package(&reply.body, file_name)?
+pub struct Fetcher {
+    /// Trust comes from the first of these that holds the address.
+    pub known: Vec<SourceSpec>,
+    pub settings: Settings,
+}
+
+impl Fetcher {
+    /// Brings a folder, package, git URL or `owner/repo` onto local disk.
+    pub fn fetch(&self, argument: &OsStr, shorthand: Shorthand, observer: &dyn Observer) -> Result<Fetched> {
+        let Self { known, settings } = self;
+        let address = &match Address::parse(argument, shorthand, &settings.github_url)? {
+            Address::Git(address) => Address::Git(address.settled(settings)?),
+            other => other,
+        };
+        let fetched = match address {
+            Address::Path(path) => Fetched::local(path)?,
+            Address::Git(address) => clone(address, settings, observer)?,
+            Address::Package(path) => {
+                let bytes = read_limited(path, PACKAGE.bytes).at_input(path)?;
+                let file_name = last_name(path).unwrap_or_default();
+                Fetched { spec: Fetched::local(path)?.spec, ..open_package(&bytes, &file_name)? }
             }
-        }
-    };
-    Ok(Fetched { trust: trust_of(address, known), ..fetched })
+            Address::Download(url) => {
+                observer.note(&format!("downloading {}", shown_url(url)));
+                let reply = Client::new(settings.http.clone())
+                    .send(&Request::get(url.clone()).limit(PACKAGE.bytes))?;
+                let file_name = url.path().rsplit('/').next().unwrap_or_default();
+                Fetched {
+                    spec: shown_url(url),
+                    origin: Some(shown_url(url)),
+                    ..open_package(&reply.body, file_name)?
+                }
+            }
+        };
+        Ok(Fetched { trust: trust_of(address, known), ..fetched })
+    }
 }
 
 fn trust_of(address: &Address, known: &[SourceSpec]) -> Trust {
-    let holds = |source: &&SourceSpec| match (&source.location, address) {
-        (Location::Git(known), Address::Git(address)) => known.covers(address),
-        (Location::Folder(known), Address::Path(path)) => known
-            .canonicalize()
-            .is_ok_and(|known| path.canonicalize().is_ok_and(|path| path.starts_with(known))),
-        _ => false,
-    };
     let is_vendors = |repository: &&str| {
         let vendor = GitAddress::whole(format!("https://github.com/{repository}"));
         matches!(address, Address::Git(address) if vendor.covers(address))
     };
     let by_default = if VENDORS.iter().any(is_vendors) { Trust::Trusted } else { Trust::Community };
-    known.iter().find(holds).map_or(by_default, |source| source.trust)
+    known.iter().find(|source| source.location.holds(address)).map_or(by_default, |source| source.trust)
 }
 
 /// A private temporary folder, and an empty one inside it called `name`.
@@ -136,7 +134,7 @@ fn clone(address: &GitAddress, settings: &Settings, observer: &dyn Observer) -> 
     Ok(Fetched {
         name: address.folder_name(),
         root,
-        kind: SourceKind::Git,
+        kind: git::KIND.name,
         spec: address.spelled(),
         origin: address.origin(),
         revision: Some(checkout.id().into()),
@@ -168,7 +166,7 @@ fn open_package(bytes: &[u8], file_name: &str) -> Result<Fetched> {
     Ok(Fetched {
         name: name.into(),
         root,
-        kind: SourceKind::Package,
+        kind: "package",
         spec: file_name.into(),
         origin: None,
         revision: Some(format!("sha256:{}", sha256_hex(bytes))),

@@ -6,21 +6,53 @@ use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use rayon::prelude::*;
 use rustix::fs::{Mode, OFlags};
 
+use super::address::Address;
+use super::declared::{SourceConfig, Surroundings};
 use super::entry::{Entry, Listing, WRITTEN};
+use super::kind::{Kind, Located, Location};
 use super::mirror::Mirror;
-use super::tree::{TreeWriter, write_error};
-use crate::model::{Error, Origin, Result};
+use super::tree::{TreeWriter, last_name, write_error};
+use crate::model::{Error, FOLDER_KIND, Origin, Result};
 use crate::skill::{EntryKind, FoundSkill, Walk, with_referred_git_files};
 
 /// File times are this coarse at worst, so a file younger than this could change again unnoticed.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
 
-pub(super) fn sync(mirror: &Mirror, path: &Path) -> Result<Listing> {
+pub(super) const KIND: Kind = Kind { name: FOLDER_KIND, keys: &["path"], locate };
+
+struct Folder(PathBuf);
+
+fn locate(source: &SourceConfig, surroundings: &Surroundings) -> Located {
+    let path = source.path.as_ref().ok_or_else(|| Error::usage("`path` is missing"))?;
+    Ok(Arc::new(Folder((surroundings.resolve)(path))))
+}
+
+impl Location for Folder {
+    fn sync(&self, mirror: &Mirror) -> Result<Listing> {
+        sync(mirror, &self.0)
+    }
+
+    fn private_path(&self) -> Option<String> {
+        self.0.is_absolute().then(|| self.0.to_string_lossy().into_owned())
+    }
+
+    fn own_folder(&self) -> Option<String> {
+        last_name(&std::path::absolute(&self.0).ok()?)
+    }
+
+    fn holds(&self, address: &Address) -> bool {
+        let Address::Path(path) = address else { return false };
+        self.0.canonicalize().is_ok_and(|own| path.canonicalize().is_ok_and(|path| path.starts_with(own)))
+    }
+}
+
+fn sync(mirror: &Mirror, path: &Path) -> Result<Listing> {
     let store = mirror.store.root().canonicalize().ok();
     let found = Walk { skip: store.as_deref(), follow_links: true }.discover(path)?;
     if let Some((folder, cause)) = found.unlisted.first() {

@@ -2,11 +2,13 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
-use super::GitAddress;
+use super::address::{Address, GitAddress, Shorthand};
+use super::declared::{SourceConfig, Surroundings};
 use super::entry::{Entry, Listing, WRITTEN};
+use super::kind::{Kind, Located, Location};
 use super::mirror::{Mirror, locked};
 use super::swap::discard;
 use super::tree::{TreeWriter, write_error};
@@ -19,7 +21,48 @@ const OBJECTS: &str = "objects.git";
 const MOST_PACK_FILES: usize = 90;
 const LONGEST_LINK: u64 = 4096;
 
-pub(super) fn sync(mirror: &Mirror, address: &GitAddress) -> Result<Listing> {
+pub(super) const KIND: Kind = Kind { name: "git", keys: &["path", "url", "ref", "subfolder"], locate };
+
+fn locate(source: &SourceConfig, surroundings: &Surroundings) -> Located {
+    let on_disk = |path: &Path| -> Result<GitAddress> {
+        let path = std::path::absolute((surroundings.resolve)(path)).map_err(Error::usage)?;
+        Ok(GitAddress::whole(path.to_string_lossy().into_owned()))
+    };
+    let address = match (&source.path, &source.url) {
+        (Some(path), _) => on_disk(path)?,
+        (_, Some(url)) if url.starts_with(['/', '.', '~']) => on_disk(Path::new(url))?,
+        (_, Some(url)) => GitAddress::parse(url, Shorthand::Allowed, surroundings.github_url)?
+            .ok_or_else(|| Error::usage("`url` is neither a git URL nor `owner/repo`"))?,
+        (None, None) => return Err(Error::usage("`url` is missing")),
+    };
+    let [reference, subfolder] =
+        [&source.reference, &source.subfolder].map(|key| key.as_deref().unwrap_or_default());
+    Ok(Arc::new(address.narrowed(reference, subfolder)?))
+}
+
+impl Location for GitAddress {
+    fn sync(&self, mirror: &Mirror) -> Result<Listing> {
+        sync(mirror, self)
+    }
+
+    fn origin(&self) -> Option<String> {
+        GitAddress::origin(self)
+    }
+
+    fn private_path(&self) -> Option<String> {
+        self.origin().is_none().then(|| self.url.trim_start_matches("file://").into())
+    }
+
+    fn own_folder(&self) -> Option<String> {
+        Some(self.folder_name())
+    }
+
+    fn holds(&self, address: &Address) -> bool {
+        matches!(address, Address::Git(address) if self.covers(address))
+    }
+}
+
+fn sync(mirror: &Mirror, address: &GitAddress) -> Result<Listing> {
     let address = &address.settled(mirror.settings)?;
     // Git works in the staging folder: what a kill leaves of it, lock files and all, is cleared.
     let (kept, staged) = (mirror.dir.join(OBJECTS), mirror.store.stage()?);

@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
+use super::Settings;
 use super::audit::distrust_damaged;
 use super::entry::{Entry, Got, Tally, WHOLE};
 use super::ledger::{Held, Ledger, State};
 use super::swap::{discard, flush_file_system, swap_in};
 use super::tree::is_inside;
-use super::{Settings, SourceSpec};
 use crate::disk::tree_digest;
 use crate::model::{AtPath, Error, ErrorKind, Observer, Origin, Result, SourceRow};
 use crate::store::StoreWriter;
@@ -47,44 +47,33 @@ pub(super) fn root_of(dir: &Path) -> Option<PathBuf> {
 
 impl<'a> Mirror<'a> {
     pub(super) fn open(
-        spec: &'a SourceSpec,
+        name: &'a str,
+        folder: &str,
         store: &'a StoreWriter,
         settings: &'a Settings,
         observer: &'a dyn Observer,
     ) -> Result<Self> {
-        let dir = store.mirror_dir().join(&spec.name);
+        let dir = store.mirror_dir().join(name);
         let mut state = State::read(&dir);
         if state.is_none() && dir.exists() {
-            observer
-                .warn(&format!("{}: the record of its mirror is damaged, so it is fetched anew", spec.name));
+            observer.warn(&format!("{name}: the record of its mirror is damaged, so it is fetched anew"));
             discard(store, &dir)?;
         }
-        let root = dir.join(TREE).join(spec.location.folder_name());
+        let root = dir.join(TREE).join(folder);
         match root_of(&dir) {
             Some(old) => fs::rename(&old, &root).at(&root)?,
             None => fs::create_dir_all(&root).at(&root)?,
         }
-        let suspects = store.damaged_folders().remove(&spec.name).unwrap_or_default();
+        let suspects = store.damaged_folders().remove(name).unwrap_or_default();
         let damaged = state.as_mut().map_or(0, |state| distrust_damaged(state, &root, &suspects));
         if damaged > 0 {
             observer.warn(&format!(
-                "{}: {damaged} of its mirrored folders are damaged, and are fetched again",
-                spec.name
+                "{name}: {damaged} of its mirrored folders are damaged, and are fetched again"
             ));
         }
         let ledger = Mutex::new(Ledger::open(&dir, state)?);
         let workers = rayon::ThreadPoolBuilder::new().num_threads(settings.connections).build().at(&dir)?;
-        Ok(Self {
-            name: &spec.name,
-            dir,
-            store,
-            settings,
-            observer,
-            root,
-            workers,
-            ledger,
-            tally: Mutex::default(),
-        })
+        Ok(Self { name, dir, store, settings, observer, root, workers, ledger, tally: Mutex::default() })
     }
 
     fn place_of(&self, path: &str) -> PathBuf {

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::entry::{Listing, Tally};
 use super::ledger::State;
 use super::mirror::{Mirror, locked, root_of};
-use super::{Location, Settings, SourceSpec, clawhub, folder, git, skills_sh, well_known};
+use super::{Settings, SourceSpec};
 use crate::model::{Observer, Provenance, Result, SourceRow, SourceStatus};
 use crate::store::{Store, StoreWriter};
 use crate::text::{inert_line, redact, shorten};
@@ -89,14 +89,8 @@ fn sync_one(
     observer: &dyn Observer,
 ) -> Result<Synced> {
     let started = Instant::now();
-    let mirror = Mirror::open(spec, store, settings, observer)?;
-    let listing = match &spec.location {
-        Location::Folder(path) => folder::sync(&mirror, path),
-        Location::Git(address) => git::sync(&mirror, address),
-        Location::WellKnown(registry) => well_known::sync(&mirror, registry),
-        Location::SkillsSh(registry) => skills_sh::sync(&mirror, registry),
-        Location::ClawHub(registry) => clawhub::sync(&mirror, registry),
-    };
+    let mirror = Mirror::open(&spec.name, &spec.folder_name(), store, settings, observer)?;
+    let listing = spec.location.sync(&mirror);
     let (row, tally) = mirror.finish(|state, tally| describe(spec, listing, state, tally))?;
     warn(&row, &tally, observer);
     Ok(Synced {
@@ -115,13 +109,13 @@ fn publishable(cause: &str) -> String {
 
 fn stale_row(spec: &SourceSpec, last: Option<&SourceRow>, cause: &str) -> SourceRow {
     SourceRow {
-        kind: spec.location.kind(),
+        kind: spec.kind.into(),
         trust: spec.trust,
         origin: spec.location.origin(),
         revision: last.and_then(|last| last.revision.clone()),
         status: SourceStatus::Stale,
         synced_at: last.and_then(|last| last.synced_at),
-        error: Some(publishable(&spec.location.hide_path(cause))),
+        error: Some(publishable(&spec.hide_path(cause))),
         ..SourceRow::local(&spec.name)
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Mutex;
 
 use super::entry::{Entry, Got, Listing};
 use super::git::Checkout;
+use super::kind::{Kind, REGISTRY_KEYS, locate_registry};
 use super::mirror::{Mirror, locked};
 use super::replies::skills_sh::{Home, Page, homes_in, skill_sitemaps};
 use super::web::{LARGEST_LISTING, MOST_ENTRIES, MOST_PAGES, Web};
@@ -20,7 +21,13 @@ type Installs = BTreeMap<String, i64>;
 /// By `owner/repo` or host.
 type Homes = BTreeMap<String, Installs>;
 
-pub(super) fn sync(mirror: &Mirror, registry: &Registry) -> Result<Listing> {
+pub(super) const KIND: Kind = Kind {
+    name: "skills.sh",
+    keys: REGISTRY_KEYS,
+    locate: |source, surroundings| locate_registry(source, surroundings, Some("https://skills.sh"), sync),
+};
+
+fn sync(mirror: &Mirror, registry: &Registry) -> Result<Listing> {
     let web = Web::new(mirror, registry);
     let listed = listings(mirror, &web, registry)?;
     mirror.require_entries(listed.len())?;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::Registry;
 use super::entry::{Entry, Got, Listing, WRITTEN};
+use super::kind::{Kind, REGISTRY_KEYS, locate_registry};
 use super::mirror::Mirror;
 use super::replies::well_known::{Download, read_index};
 use super::tree::{TreeWriter, require_skill, unpack};
@@ -11,7 +12,13 @@ use super::web::{LARGEST_LISTING, Web, below, entry_error, sha256_hex};
 use crate::model::{Error, Origin, Result};
 use crate::net::{Response, Url, shown_url};
 
-pub(super) fn sync(mirror: &Mirror, registry: &Registry) -> Result<Listing> {
+pub(super) const KIND: Kind = Kind {
+    name: "well-known",
+    keys: REGISTRY_KEYS,
+    locate: |source, surroundings| locate_registry(source, surroundings, None, sync),
+};
+
+fn sync(mirror: &Mirror, registry: &Registry) -> Result<Listing> {
     let web = Web::new(mirror, registry);
     let listed = sync_site(mirror, &web, &registry.url, "", |_, _| {})?;
     mirror.keep_only(listed.iter().map(String::as_str))?;

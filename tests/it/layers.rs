@@ -8,11 +8,13 @@ use regex::Regex;
 
 use crate::support::project_file;
 
-/// Each file under `src`, without its comments and its unit tests.
+/// Each file under `src`, without its comments, its unit tests, and what an inline module takes from it.
 fn sources() -> BTreeMap<String, String> {
     let (src, mut found) = (project_file("src"), BTreeMap::new());
-    let (not_code, mut paths) =
-        (Regex::new(r"(?m)^\s*//.*|(?s:^#\[cfg\(test\)\]\nmod \w+ \{.*)").unwrap(), vec![src.clone()]);
+    let (not_code, mut paths) = (
+        Regex::new(r"(?m)^\s*//.*|^ +use super::.*|(?s:^#\[cfg\(test\)\]\nmod \w+ \{.*)").unwrap(),
+        vec![src.clone()],
+    );
     while let Some(path) = paths.pop() {
         if path.is_dir() {
             paths.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
@@ -55,8 +57,18 @@ fn imports_point_down() {
 
 #[test]
 fn the_analyser_has_no_circle_of_imports() {
+    assert_no_circle_in(&["checks/", "flow/", "prose/", "syntax/", "facts/"]);
+}
+
+#[test]
+fn the_command_line_has_no_circle_of_imports() {
+    assert_no_circle_in(&["cli/"]);
+}
+
+/// A `mod.rs` imports the modules below it, so none of them may take a name from it.
+fn assert_no_circle_in(folders: &[&str]) {
     let sources = sources();
-    let import = Regex::new(r"use (super|crate)::((?:\w+::)*)(\w+|\{[^;]*)").unwrap();
+    let import = Regex::new(r"[^\w$](super|crate)::((?:\w+::)*)(\w+|\{[^;]*)").unwrap();
     let imports_of = |file: &str| -> Vec<String> {
         let module = Path::new(file.trim_end_matches("/mod.rs").trim_end_matches(".rs"));
         let mut imported = Vec::new();
@@ -73,15 +85,13 @@ fn the_analyser_has_no_circle_of_imports() {
             }
         }
         let own = sources.keys().filter(|other| {
-            file.ends_with("mod.rs") && *other != file && Path::new(other).parent() == Some(module)
+            file.ends_with("mod.rs") && *other != file && Path::new(other).starts_with(module)
         });
         imported.into_iter().chain(own.cloned()).collect()
     };
-    let is_in_analyser = |file: &&String| {
-        ["checks/", "flow/", "prose/", "syntax/", "facts/"].iter().any(|folder| file.starts_with(folder))
-    };
+    let is_held = |file: &&String| folders.iter().any(|folder| file.starts_with(folder));
     let mut left: BTreeMap<&String, Vec<String>> =
-        sources.keys().filter(is_in_analyser).map(|file| (file, imports_of(file))).collect();
+        sources.keys().filter(is_held).map(|file| (file, imports_of(file))).collect();
     assert!(left.values().flatten().count() > 100);
     while let Some(leaf) = left
         .iter()

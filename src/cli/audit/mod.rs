@@ -2,17 +2,16 @@
 
 mod rules;
 mod scan;
-mod settings;
 mod validate;
 
 use std::path::PathBuf;
 
-pub use scan::{scan_paths, scan_text, split_name};
-pub use settings::{ScanConfig, scanner};
+pub use scan::{scan_paths, scan_text};
 
-use super::{Context, Reply};
+use super::context::Context;
+use super::reply::Reply;
+use crate::inputs::split_name;
 use crate::model::Result;
-pub use crate::rules::Policy as PolicyConfig;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::scanner;
-use crate::cli::{Context, Reply, Status};
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
+use crate::cli::setup::scanner::scanner;
 use crate::model::{Error, Result};
 use crate::report::validation::{rule_explanation, rule_list, rule_reference};
 

@@ -1,18 +1,19 @@
 //! `catalog scan`.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::settings::{CheckArgs, gate_status, scanner};
 use crate::baseline;
-use crate::cli::{Context, Reply, Status, duplicates, registry};
-use crate::model::{Error, FindingRow, Observer, Result, SourceKind};
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
+use crate::cli::setup::embedding::embed_run;
+use crate::cli::setup::scanner::{CheckArgs, gate_status, scanner};
+use crate::cli::setup::sources;
+use crate::model::{Error, FindingRow, Observer, Result};
 use crate::report::validation::scan_summary;
-use crate::scan::{ScanSummary, Shard, Source, publish_run};
+use crate::scan::{ScanSummary, Shard, publish_run};
 use crate::store::{Store, StoreWriter};
-use crate::sync::Fetched;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,19 +53,19 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Reply> {
     let mut scanner = args.checks.scanner(context)?;
     (scanner.settings.shard, scanner.settings.fresh) = (args.shard, args.fresh);
-    let mut inputs = Inputs::open(context, &args.paths)?;
+    let mut inputs = sources::inputs(context, &args.paths)?;
     let mirror =
         args.paths.is_empty().then(|| mirror_to_scan(context, args.mirror.as_deref())).transpose()?;
     let store = context.write_store()?;
     if let Some(mirror) = &mirror {
-        inputs.sources = registry::mirrored_sources(context, mirror)?;
+        inputs.sources = sources::mirrored_sources(context, mirror)?;
     }
     let summary = publish_run(&scanner, &inputs.sources, &store, context.console)?;
     if args.embed {
-        duplicates::embed_run(context, &store, &summary.run)?;
+        embed_run(context, &store, &summary.run)?;
     }
     if let Some(keep) = args.keep {
-        registry::prune(context, &store, keep)?;
+        crate::nightly::prune(&store, keep, context.console)?;
     }
     if let Some(path) = &args.checks.write_baseline {
         let findings = summary.run.read::<FindingRow>()?;
@@ -91,50 +92,9 @@ fn mirror_to_scan(context: &Context, other_store: Option<&Path>) -> Result<Store
 }
 
 pub fn scan_paths(context: &Context, store: &StoreWriter, paths: &[OsString]) -> Result<ScanSummary> {
-    publish_run(&scanner(context)?, &Inputs::open(context, paths)?.sources, store, context.console)
+    publish_run(&scanner(context)?, &sources::inputs(context, paths)?.sources, store, context.console)
 }
 
 pub fn scan_text(context: &Context, summary: &ScanSummary) -> String {
     scan_summary(&summary.totals, summary.seconds, &context.console.shown(&context.store_dir))
-}
-
-/// The sources that the arguments name.
-pub struct Inputs {
-    pub sources: Vec<Source>,
-    /// Holds the temporary folders of those that were fetched or unpacked.
-    _fetched: Vec<Fetched>,
-}
-
-impl Inputs {
-    pub fn open(context: &Context, arguments: &[OsString]) -> Result<Self> {
-        let (mut sources, mut all_fetched) = (Vec::new(), Vec::new());
-        for argument in arguments {
-            let (name, path) = split_name(argument);
-            let fetched = registry::fetch_path(context, path)?;
-            let mut source = match fetched.kind {
-                SourceKind::Folder => Source::local(path.as_ref()),
-                _ => Source {
-                    name: crate::text::redact_name(&fetched.name).into_owned(),
-                    root: fetched.root.clone(),
-                    provenance: fetched.provenance(),
-                },
-            };
-            all_fetched.push(fetched);
-            source.name = name.map_or(source.name, str::to_owned);
-            source.provenance.source.source = source.name.clone();
-            sources.push(source);
-        }
-        Ok(Self { sources, _fetched: all_fetched })
-    }
-}
-
-/// A path that exists as typed is never split, even if it holds a `=`.
-pub fn split_name(argument: &OsStr) -> (Option<&str>, &OsStr) {
-    let bytes = argument.as_bytes();
-    let split = bytes.iter().position(|byte| *byte == b'=').filter(|_| !Path::new(argument).exists());
-    let named = split
-        .and_then(|at| Some((std::str::from_utf8(&bytes[..at]).ok()?, OsStr::from_bytes(&bytes[at + 1..]))));
-    named
-        .filter(|(name, _)| !name.is_empty() && !name.contains(['/', ':']))
-        .map_or((None, argument), |(name, path)| (Some(name), path))
 }

@@ -3,13 +3,15 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::scan::{Inputs, split_name};
-use super::settings::{CheckArgs, gate_status};
 use crate::baseline::{self, Whereabouts};
 use crate::checks::Repetition;
-use crate::cli::reply::json_object;
-use crate::cli::{Context, Reply, Status};
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status, json_object};
+use crate::cli::setup::embedding::installed_embedder;
+use crate::cli::setup::scanner::{CheckArgs, gate_status};
+use crate::cli::setup::sources;
 use crate::disk::write_atomically;
+use crate::inputs::split_name;
 use crate::model::{AtPath, CheckId, Error, FailOn, Observer, Result, Severity, labels};
 use crate::report::validation::{self, Validated, Validation};
 use crate::scan::{FindRepetitions, Scanner, Source, Tally, reports_of};
@@ -95,7 +97,7 @@ fn validate(
     fail_on: FailOn,
 ) -> Result<(Validation, Vec<Whereabouts>)> {
     let wants_repetitions = !args.no_dedup && scanner.checker.policy.runs(CheckId::Quality);
-    let embedder = wants_repetitions.then(|| crate::cli::duplicates::installed_embedder(context)).flatten();
+    let embedder = wants_repetitions.then(|| installed_embedder(context)).flatten();
     let find = |pages: &[(String, String)]| {
         let describe = |found: crate::dedupe::Repetition| Repetition {
             message: format!(
@@ -110,7 +112,7 @@ fn validate(
     };
     let find: Option<FindRepetitions> = wants_repetitions.then_some(&find);
     let (mut skills, mut places, mut tally) = (Vec::new(), Vec::new(), Tally::default());
-    let (inputs, mut seen) = (Inputs::open(context, &args.paths)?, foldhash::HashSet::default());
+    let (inputs, mut seen) = (sources::inputs(context, &args.paths)?, foldhash::HashSet::default());
     let (mut arguments, mut sources) = (Vec::new(), Vec::new());
     for (argument, source) in args.paths.iter().zip(&inputs.sources) {
         if seen.insert(source.root.canonicalize().at_input(&source.root)?) {

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use super::libraries::Within;
-use crate::cli::{Context, Reply, Status};
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
 use crate::library::{Arrival, Difference, Outcome};
 use crate::model::{Result, Verdict};
 use crate::report::changes::{detail, version_note};

@@ -3,9 +3,10 @@
 use std::fmt::Write;
 
 use super::libraries::{Libraries, Within, comparer, loaded_unseen};
-use crate::cli::audit::scanner;
-use crate::cli::duplicates::Threshold;
-use crate::cli::{Context, Reply, Status};
+use crate::cli::config::dedupe::Threshold;
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
+use crate::cli::setup::scanner::scanner;
 use crate::library::{CurateSettings, Owner, Plan, Transition};
 use crate::model::{Error, Result};
 use crate::report::style::{BOLD, Cell, DIM, columns, counted, thousands};

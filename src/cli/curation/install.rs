@@ -4,12 +4,12 @@ use std::ffi::{OsStr, OsString};
 
 use super::arrivals;
 use super::libraries::{Libraries, Within, comparer};
-use super::source::obtain;
-use crate::cli::audit::scanner;
-use crate::cli::{Context, Reply};
-use crate::library::{Arrival, Entry, Guard, Installer, Outcome};
+use crate::cli::context::Context;
+use crate::cli::reply::Reply;
+use crate::cli::setup::scanner::scanner;
+use crate::cli::setup::sources::fetcher;
+use crate::library::{Arrival, Guard, Installer, Package};
 use crate::model::{Error, Observer, Result};
-use crate::text::shorten;
 
 const INSTALL_EXAMPLES: &str = "\
 Examples:
@@ -62,8 +62,8 @@ pub struct UpdateArgs {
 }
 
 pub fn install(args: InstallArgs, libraries: &Libraries, context: &Context) -> Result<Reply> {
-    let obtained = obtain(&args.source, context)?;
-    let skills = choose(obtained.package.skills()?, &args)?;
+    let package = Package::obtain(&args.source, &context.store_dir, &fetcher(context)?, context.console)?;
+    let skills = package.choose(&args.source.to_string_lossy(), &args.skill, args.all)?;
     let library = libraries.destination(context)?;
     let (scanner, comparer) = (scanner(context)?, comparer(None, context)?);
     let writer = library.writer(context.console)?;
@@ -71,8 +71,8 @@ pub fn install(args: InstallArgs, libraries: &Libraries, context: &Context) -> R
         Installer::new(&writer, Guard { scanner: &scanner, force: args.guard.force }, args.guard.dry_run);
     let mut arrivals = Vec::new();
     for skill in &skills {
-        let arrival = match installer.install(&obtained.package, skill, args.category.as_deref(), &comparer) {
-            Err(error) if skills.len() > 1 => failed(&skill.name, &error),
+        let arrival = match installer.install(&package, skill, args.category.as_deref(), &comparer) {
+            Err(error) if skills.len() > 1 => Arrival::failed(&skill.name, &error),
             other => other?,
         };
         for alike in &arrival.resembles {
@@ -87,33 +87,6 @@ pub fn install(args: InstallArgs, libraries: &Libraries, context: &Context) -> R
     arrivals::reply(arrivals, true, context)
 }
 
-fn choose(mut skills: Vec<Entry>, args: &InstallArgs) -> Result<Vec<Entry>> {
-    let source = args.source.to_string_lossy();
-    let names = skills.iter().map(|skill| skill.name.as_str()).collect::<Vec<_>>().join(", ");
-    let names = shorten(&names, 600);
-    let is_called =
-        |skill: &Entry, name: &String| [&skill.name, &skill.path, skill.folder()].contains(&name.as_str());
-    if skills.is_empty() {
-        return Err(Error::usage(format!("{source}: no SKILL.md here")));
-    }
-    if let Some(name) = args.skill.iter().find(|name| !skills.iter().any(|skill| is_called(skill, name))) {
-        return Err(Error::usage(format!("{source} has no skill `{name}`. It has: {names}")));
-    }
-    if !args.skill.is_empty() {
-        skills.retain(|skill| args.skill.iter().any(|name| is_called(skill, name)));
-    } else if skills.len() > 1 && !args.all {
-        let count = skills.len();
-        return Err(Error::usage(format!(
-            "{source} has {count} skills. Choose with --skill NAME, or pass --all: {names}"
-        )));
-    }
-    Ok(skills)
-}
-
-fn failed(name: &str, error: &Error) -> Arrival {
-    Arrival::new(name, Outcome::Failed, Some(error.to_string()))
-}
-
 pub fn update(args: UpdateArgs, libraries: &Libraries, context: &Context) -> Result<Reply> {
     let name = args.name.as_deref();
     let libraries = match name {
@@ -122,7 +95,9 @@ pub fn update(args: UpdateArgs, libraries: &Libraries, context: &Context) -> Res
         }
         None => libraries.all(context)?,
     };
-    let scanner = scanner(context)?;
+    let (scanner, fetcher) = (scanner(context)?, fetcher(context)?);
+    let obtain =
+        |spec: &str| Package::obtain(OsStr::new(spec), &context.store_dir, &fetcher, context.console);
     let mut arrivals = Vec::new();
     for library in &libraries {
         library.settle(context.console)?;
@@ -132,24 +107,8 @@ pub fn update(args: UpdateArgs, libraries: &Libraries, context: &Context) -> Res
         let writer = library.writer(context.console)?;
         let installer =
             Installer::new(&writer, Guard { scanner: &scanner, force: args.guard.force }, args.guard.dry_run);
-        let mut installed = library.installed(name)?;
-        installed.sort_by(|a, b| a.spec().cmp(&b.spec()));
-        // Skills from one source share one fetch.
-        for group in installed.chunk_by(|a, b| a.spec() == b.spec()) {
-            let obtained = group[0].spec().map(|spec| obtain(OsStr::new(spec), context));
-            for skill in group {
-                let arrival = match &obtained {
-                    None => {
-                        let reason = "another program installed it, from a source that only it can fetch";
-                        Ok(Arrival::new(skill.name(), Outcome::Skipped, Some(reason.into())))
-                    }
-                    Some(Ok(obtained)) => installer.update(skill, &obtained.package, args.overwrite),
-                    Some(Err(error)) => Err(error.clone()),
-                };
-                let arrival = arrival.unwrap_or_else(|error| failed(skill.name(), &error));
-                arrivals.push(Within::new(library, arrival, context));
-            }
-        }
+        let updated = installer.update_all(name, &obtain, args.overwrite)?;
+        arrivals.extend(updated.into_iter().map(|arrival| Within::new(library, arrival, context)));
     }
     if let Some(name) = name.filter(|_| arrivals.is_empty()) {
         return Err(Error::usage(format!(

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::cli::Context;
-use crate::cli::duplicates::{Threshold, installed_embedder};
+use crate::cli::config::dedupe::Threshold;
+use crate::cli::context::Context;
 use crate::cli::environment::path_variable;
-use crate::library::{Comparer, Entry, Library};
+use crate::cli::setup::embedding::installed_embedder;
+use crate::library::{Comparer, Library};
 use crate::model::{AtPath, Error, Observer, Result};
 
 /// Each agent's folder in the home folder, and the variable that moves it.
@@ -92,16 +93,6 @@ impl Libraries {
     /// The one library that has the live skill `name`.
     pub fn holding(&self, name: &str, context: &Context) -> Result<Library> {
         self.knowing(name, context, |library| Ok(library.find(name)?.is_some()))
-    }
-
-    /// For reading, where the first library that has the skill will do.
-    pub fn first_holding(&self, name: &str, context: &Context) -> Result<Option<(Library, Entry)>> {
-        for library in self.found(context)? {
-            if let Some(entry) = library.find(name)? {
-                return Ok(Some((library, entry)));
-            }
-        }
-        Ok(None)
     }
 }
 

@@ -7,15 +7,13 @@ mod libraries;
 mod mcp;
 mod promote;
 mod read;
-mod source;
 mod verify;
 mod versions;
 
 use std::path::PathBuf;
 
-use super::duplicates::Threshold;
-use super::{Context, Reply};
-use crate::library::Owner;
+use super::context::Context;
+use super::reply::Reply;
 use crate::model::Result;
 use libraries::Libraries;
 
@@ -25,16 +23,6 @@ Examples:
   catalog library install owner/repo/my-skill   scan it in quarantine, then move it in
   catalog library curate --apply                archive what has gone unused
   catalog library rollback my-skill             undo its last change";
-
-#[derive(Default, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct LibraryConfig {
-    path: Option<PathBuf>,
-    stale_days: Option<u32>,
-    archive_days: Option<u32>,
-    include: Vec<Owner>,
-    threshold: Option<Threshold>,
-}
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::libraries::{Libraries, comparer};
-use crate::cli::audit::scanner;
-use crate::cli::{Context, Reply, Status};
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
+use crate::cli::setup::scanner::scanner;
 use crate::library::{Evidence, Stage};
 use crate::lift::{read_scores, stored_scores};
 use crate::model::{CheckStatus, Result};

@@ -2,14 +2,13 @@
 
 use std::fmt::Write;
 
-use serde::Serialize;
-
 use super::libraries::{Libraries, Within, roots};
-use crate::cli::{Context, Reply, Status};
-use crate::library::{Agent, Library, Stage};
-use crate::model::{Error, Observer, Result};
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
+use crate::library::{Agent, Library, Stage, first_holding};
+use crate::model::{Error, Result};
 use crate::report::style::{BOLD, Cell, DIM, columns, counted, thousands};
-use crate::text::{inert_line, inert_lines, redact, redact_name, shorten};
+use crate::text::{inert_line, inert_lines, shorten};
 
 const DESCRIPTION_CHARACTERS: usize = 90;
 
@@ -54,51 +53,16 @@ pub struct ViewArgs {
     file: Option<String>,
 }
 
-#[derive(Serialize)]
-pub struct Listed {
-    pub name: String,
-    pub description: Option<String>,
-    pub tokens: Option<i64>,
-    listing_tokens: i64,
-    path: String,
-    stage: Option<Stage>,
-    pub hidden: Option<String>,
-}
-
-/// Every skill of the libraries, hidden ones included.
-pub fn listed(libraries: &[Library], agent: &Agent, context: &Context) -> Result<Vec<Within<Listed>>> {
-    let mut skills = Vec::new();
-    for library in libraries {
-        for entry in library.entries()? {
-            if let Some(problem) = &entry.problem {
-                context
-                    .console
-                    .warn(&format!("{}/SKILL.md: {problem}", library.root().join(&entry.path).display()));
-            }
-            let skill = Listed {
-                name: redact(&entry.name).into_owned(),
-                description: entry.description.as_deref().map(|text| redact(text).into_owned()),
-                tokens: entry.tokens(),
-                listing_tokens: entry.listing_tokens(),
-                stage: library
-                    .stage_of(&entry)
-                    .inspect_err(|error| context.console.warn(&error.to_string()))
-                    .ok(),
-                hidden: agent.hides(&entry),
-                path: redact_name(&entry.path).into_owned(),
-            };
-            skills.push(Within::new(library, skill, context));
-        }
-    }
-    Ok(skills)
-}
-
 pub fn list(args: ListArgs, libraries: &Libraries, context: &Context) -> Result<Reply> {
     let libraries = libraries.all(context)?;
     if args.archived {
         return list_archived(&libraries, context);
     }
-    let mut skills = listed(&libraries, &args.agent.into(), context)?;
+    let (agent, mut skills) = (Agent::from(args.agent), Vec::new());
+    for library in &libraries {
+        let listed = library.listed(&agent, context.console)?;
+        skills.extend(listed.into_iter().map(|skill| Within::new(library, skill, context)));
+    }
     let hidden = skills.iter().filter(|skill| skill.item.hidden.is_some()).count() as u64;
     skills.retain(|skill| args.all || skill.item.hidden.is_none());
     let offered = || skills.iter().map(|skill| &skill.item).filter(|skill| skill.hidden.is_none());
@@ -156,7 +120,7 @@ fn by_library<T>(items: &[Within<T>], headings: &[&str], cells: impl Fn(&T) -> V
 }
 
 pub fn view(args: ViewArgs, libraries: &Libraries, context: &Context) -> Result<Reply> {
-    let Some((library, entry)) = libraries.first_holding(&args.name, context)? else {
+    let Some((library, entry)) = first_holding(libraries.found(context)?, &args.name)? else {
         return Err(Error::usage(format!("no skill `{}` in {}", args.name, roots(&libraries.all(context)?))));
     };
     let viewed = library.view(&entry, args.file.as_deref(), context.console)?;

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use super::libraries::{Libraries, Within};
-use crate::cli::{Context, Reply, Status};
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
 use crate::library::Integrity;
 use crate::model::{Error, Result};
 use crate::report::style::{BAD, counted, thousands};

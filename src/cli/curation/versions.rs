@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::arrivals;
 use super::libraries::{Libraries, Within};
-use crate::cli::audit::scanner;
-use crate::cli::{Context, Reply, Status};
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
+use crate::cli::setup::scanner::scanner;
 use crate::library::{Event, Guard, Library, Return};
 use crate::model::{Error, Result};
 use crate::report::style::{Cell, DIM, columns};
@@ -44,15 +45,8 @@ pub struct RollbackArgs {
     force: bool,
 }
 
-pub fn event_json(event: &Event) -> Value {
-    json!({
-        "version": event.version, "action": event.action, "at": event.at, "path": event.path,
-        "digest": event.digest, "revision": event.revision(), "archived_as": event.archived_as,
-    })
-}
-
 fn done(name: &str, event: &Event, text: String, context: &Context) -> Result<Reply> {
-    let mut json = event_json(event);
+    let mut json = event.summary();
     json["name"] = name.into();
     context.reply(Status::Done, &json, || format!("{}\n", inert_line(&text)))
 }
@@ -105,7 +99,7 @@ pub fn history(Name { name }: Name, libraries: &Libraries, context: &Context) ->
             library.root().display()
         )));
     }
-    let versions: Vec<Value> = history.events.iter().map(event_json).collect();
+    let versions: Vec<Value> = history.events.iter().map(Event::summary).collect();
     context.reply(Status::Done, &json!({ "name": history.name, "versions": versions }), || {
         if versions.is_empty() {
             return "No versions yet: one is saved whenever catalog changes the skill.\n".into();

@@ -4,9 +4,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::folder::checked_party;
-use super::model::ModelArgs;
 use super::thresholds::ThresholdArgs;
-use crate::cli::{Context, Reply, Status, audit};
+use crate::cli::audit;
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
+use crate::cli::setup::embedding::ModelArgs;
 use crate::dedupe::{self, Party, Settings};
 use crate::index::{Corpus, Embedder, ModelSettings};
 use crate::model::{Condition, DedupeSummary, Error, FailOn, Observer, OverlapIndex, Result};

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use crate::cli::{Context, audit};
+use crate::cli::context::Context;
+use crate::cli::setup::scanner::scanner;
 use crate::dedupe::Party;
 use crate::disk::read_inside;
 use crate::model::{AtPath, Error, Result};
@@ -20,7 +21,7 @@ pub fn checked_party(context: &Context, path: &Path) -> Result<Party> {
     let names = std::fs::read_dir(dir).at_input(dir)?.flatten().map(|entry| entry.file_name());
     let name = names.filter(|name| is_skill_md(name)).min().ok_or_else(no_skill)?;
     let bytes = read_inside(dir, name.as_ref(), LARGEST_SKILL_MD).at_input(&dir.join(name))?;
-    let reports = audit::scanner(context)?.check_folder(dir)?;
+    let reports = scanner(context)?.check_folder(dir)?;
     let (report, nested) = reports.split_first().ok_or_else(no_skill)?;
     let mut party = Party::checked(report, nested, crate::text::decode(&bytes).into_owned());
     party.row.skill_id = context.console.shown(dir).trim_end_matches('/').to_owned();

@@ -2,7 +2,6 @@
 
 mod dedupe;
 mod folder;
-mod model;
 mod search;
 mod show;
 mod similar;
@@ -10,22 +9,10 @@ mod thresholds;
 
 use std::path::PathBuf;
 
-use super::{Context, Reply};
-use crate::model::{OverlapIndex, Result};
+use super::context::Context;
+use super::reply::Reply;
+use crate::model::Result;
 pub use dedupe::dedupe_latest;
-pub use model::{embed_run, installed_embedder, model_settings};
-pub use thresholds::Threshold;
-
-#[derive(Default, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct DedupeConfig {
-    threshold: Option<Threshold>,
-    copy_threshold: Option<Threshold>,
-    overlap_threshold: Option<Threshold>,
-    model: Option<String>,
-    semantic: Option<bool>,
-    index: Option<OverlapIndex>,
-}
 
 #[derive(clap::Subcommand)]
 pub enum Command {

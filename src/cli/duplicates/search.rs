@@ -2,8 +2,9 @@
 
 use std::ffi::OsString;
 
-use super::model::ModelArgs;
-use crate::cli::{Context, Reply, Status};
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
+use crate::cli::setup::embedding::ModelArgs;
 use crate::model::{Result, Verdict};
 use crate::report::duplicates::search_text;
 use crate::search::{Query, search};

@@ -1,6 +1,7 @@
 //! `catalog show`.
 
-use crate::cli::{Context, Reply, Status};
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
 use crate::model::Result;
 use crate::report::duplicates::dossier_text;
 use crate::search::dossier;

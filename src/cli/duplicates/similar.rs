@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::folder::checked_party;
-use super::model::ModelArgs;
-use super::thresholds::{Threshold, ThresholdArgs};
-use crate::cli::{Context, Reply, Status};
+use super::thresholds::ThresholdArgs;
+use crate::cli::config::dedupe::Threshold;
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
+use crate::cli::setup::embedding::ModelArgs;
 use crate::dedupe::{Nearest, nearest};
 use crate::model::{Band, Condition, DuplicateKind, FailOn, Result, SimilarHit};
 use crate::report::duplicates::similar_text;

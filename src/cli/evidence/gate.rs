@@ -2,19 +2,17 @@
 
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use super::lift::parse_scale;
-use crate::cli::audit::scanner;
-use crate::cli::duplicates::{installed_embedder, model_settings};
-use crate::cli::{Context, Reply, Status};
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
+use crate::cli::setup::embedding::{installed_embedder, model_settings};
+use crate::cli::setup::scanner::scanner;
 use crate::disk::write_output;
-use crate::gate::{EvolutionFolder, Gate, HeldOut, Judgement, Kind, Limits, TestCommand};
+use crate::gate::{EvolutionFolder, Gate, HeldOut, Judgement, Kind, Limits};
 use crate::index::Embedder;
 use crate::lift::{Settings, read_scores};
 use crate::model::{Error, Observer, Result, ScoreRow};
-
-const TEST_SECONDS: u64 = 600;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -68,37 +66,6 @@ pub struct Args {
     /// The full score in a table: 1, 100 or another. Needed when no score is above 1
     #[arg(long, value_name = "FULL", value_parser = parse_scale)]
     scale: Option<f64>,
-}
-
-/// The `[gate]` section of `catalog.toml`.
-#[derive(Default, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct GateConfig {
-    /// For skills; a description keeps its own limit.
-    max_characters: Option<usize>,
-    max_growth: Option<f64>,
-    min_similarity: Option<f64>,
-    test: Option<String>,
-    test_timeout: Option<NonZeroU64>,
-}
-
-impl GateConfig {
-    fn limits(&self, kind: Kind) -> Limits {
-        let usual = Limits::of(kind);
-        Limits {
-            max_characters: self
-                .max_characters
-                .filter(|_| kind == Kind::Skill)
-                .unwrap_or(usual.max_characters),
-            max_growth_percent: self.max_growth.unwrap_or(usual.max_growth_percent),
-            min_similarity: self.min_similarity.unwrap_or(usual.min_similarity),
-        }
-    }
-
-    fn test(&self, line: Option<&str>, seconds: Option<NonZeroU64>) -> Option<TestCommand> {
-        let time_limit = Duration::from_secs(seconds.or(self.test_timeout).map_or(TEST_SECONDS, u64::from));
-        line.or(self.test.as_deref()).map(|line| TestCommand { line: line.into(), time_limit })
-    }
 }
 
 impl Args {

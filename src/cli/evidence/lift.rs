@@ -3,9 +3,11 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use crate::cli::audit::split_name;
-use crate::cli::{Context, Reply, Status};
+use crate::cli::config::lift::LiftConfig;
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
 use crate::disk::write_output;
+use crate::inputs::split_name;
 use crate::lift::{
     ArmFolders, Asker, ClusterBy, GroupBy, ImportSettings, Input, LiftJob, LiftSummary, Method, Settings,
     update_store,
@@ -76,35 +78,6 @@ pub struct Args {
     /// Show every row of a long ranking
     #[arg(long)]
     all: bool,
-}
-
-/// The `[lift]` section of `catalog.toml`.
-#[derive(Default, PartialEq, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct LiftConfig {
-    cluster: Option<ClusterBy>,
-    confidence: Option<f64>,
-    method: Option<Method>,
-    seed: Option<u64>,
-    resamples: Option<usize>,
-    pass_k: Option<u32>,
-    pass_threshold: Option<f64>,
-}
-
-impl LiftConfig {
-    /// `base`, with what this gives laid over it.
-    pub(super) fn over(&self, base: Settings) -> Settings {
-        Settings {
-            cluster: self.cluster.unwrap_or(base.cluster),
-            confidence: self.confidence.unwrap_or(base.confidence),
-            method: self.method.unwrap_or(base.method),
-            seed: self.seed.unwrap_or(base.seed),
-            resamples: self.resamples.unwrap_or(base.resamples),
-            pass_k: self.pass_k.or(base.pass_k),
-            pass_threshold: self.pass_threshold.unwrap_or(base.pass_threshold),
-            ..base
-        }
-    }
 }
 
 /// `1` or `0-1`, `100` or `0-100`.

@@ -5,10 +5,11 @@ mod lift;
 
 use std::path::PathBuf;
 
-use super::{Context, Reply};
+use super::context::Context;
+use super::reply::Reply;
 use crate::model::Result;
-pub use gate::{GateConfig, gate_candidate, gate_limits};
-pub use lift::{LiftConfig, lift_settings, lift_stage};
+pub use gate::{gate_candidate, gate_limits};
+pub use lift::{lift_settings, lift_stage};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

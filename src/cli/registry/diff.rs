@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::cli::{Context, Reply, Status};
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
 use crate::diff::{self, Alarm, Previous};
 use crate::model::{Condition, Diff, Error, FailOn, Observer, Result};
 use crate::report::changes;

@@ -3,7 +3,8 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use crate::cli::{Context, Reply, Status};
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
 use crate::model::{Error, Result};
 use crate::report::style::counted;
 use crate::scan::merge::Shards;
@@ -40,7 +41,7 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
     crate::index::merge_from(&store, &shards.stores())?;
     let merged = shards.merge(&store)?;
     if let Some(keep) = args.keep {
-        super::prune(context, &store, keep)?;
+        crate::nightly::prune(&store, keep, context.console)?;
     }
     context.reply(Status::Done, &merged, || {
         format!(

@@ -4,17 +4,11 @@ mod diff;
 mod merge;
 mod nightly;
 mod report;
-mod sources;
 mod sync;
 
-use std::num::NonZeroUsize;
-
-use super::{Context, Reply};
+use super::context::Context;
+use super::reply::Reply;
 use crate::model::Result;
-use crate::store::StoreWriter;
-
-pub use nightly::NightlyConfig;
-pub use sources::{SourceConfig, SyncConfig, fetch_path, fetch_source, mirrored_sources};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -35,9 +29,4 @@ impl Command {
             Self::Report(args) => report::run(args, context),
         }
     }
-}
-
-/// What `--keep` does, for every command that has it.
-pub fn prune(context: &Context, store: &StoreWriter, keep: NonZeroUsize) -> Result<()> {
-    crate::nightly::prune(store, keep, context.console)
 }

@@ -4,8 +4,13 @@ use std::num::NonZeroUsize;
 
 use serde::Serialize;
 
-use super::{diff, report, sources, sync};
-use crate::cli::{Context, Reply, Status, audit, duplicates, evidence};
+use super::{diff, report, sync};
+use crate::cli::config::nightly::Optional;
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
+use crate::cli::setup::scanner::scanner;
+use crate::cli::setup::sources;
+use crate::cli::{audit, duplicates, evidence};
 use crate::lift::LiftSummary;
 use crate::model::{Condition, DedupeSummary, Diff, FailOn, Result};
 use crate::nightly::{self, Job, Stage, Timing};
@@ -21,34 +26,6 @@ Examples:
 
 The sources are listed in catalog.toml; see `catalog sync --help`. A source or a stage that fails
 does not stop the others, and the exit code is 3.";
-
-#[derive(Default, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct NightlyConfig {
-    keep: Option<NonZeroUsize>,
-    fail_on: FailOn,
-    skip: Vec<Optional>,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Optional {
-    Sync,
-    Dedupe,
-    Lift,
-    Report,
-}
-
-impl Optional {
-    fn stage(&self) -> Stage {
-        match self {
-            Self::Sync => Stage::Sync,
-            Self::Dedupe => Stage::Dedupe,
-            Self::Lift => Stage::Lift,
-            Self::Report => Stage::Report,
-        }
-    }
-}
 
 /// Do the whole night's job: sync, scan, dedupe, lift, diff and report
 #[derive(clap::Args)]
@@ -87,11 +64,11 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
     let skip: Vec<Stage> = args.skip.as_ref().unwrap_or(&file.skip).iter().map(Optional::stage).collect();
     let specs =
         if skip.contains(&Stage::Sync) { sources::required(context)? } else { sync::chosen(context, &[])? };
-    let scanner = audit::scanner(context)?;
+    let scanner = scanner(context)?;
     let store = context.write_store()?;
     let job = Job {
         sources: &specs,
-        sync: &sources::settings(context),
+        sync: &context.config.sync.settings(),
         scanner: &scanner,
         dedupe: &|| duplicates::dedupe_latest(context, &store),
         lift: &|roots| evidence::lift_stage(context, &store, roots),

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::cli::context::Context;
 use crate::cli::evidence::lift_settings;
-use crate::cli::{Context, Reply, Status};
+use crate::cli::reply::{Reply, Status};
 use crate::diff;
 use crate::disk::write_output;
 use crate::lift::{GroupBy, Settings, summarise_store};

@@ -1,7 +1,8 @@
 //! `catalog sync`.
 
-use super::sources;
-use crate::cli::{Context, Reply, Status};
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
+use crate::cli::setup::sources;
 use crate::model::{Error, Result, SourceStatus};
 use crate::report::style::{BAD, Cell, DIM, GOOD, WARN, columns, thousands};
 use crate::sync::{SourceSpec, Synced, sync_all};
@@ -32,7 +33,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Reply> {
     let specs = chosen(context, &args.names)?;
     let store = context.write_store()?;
-    let synced = sync_all(&store, &specs, &sources::settings(context), context.console)?;
+    let synced = sync_all(&store, &specs, &context.config.sync.settings(), context.console)?;
     context.reply(status(&synced), &serde_json::json!({ "sources": synced }), || table(&synced))
 }
 
@@ -69,7 +70,7 @@ pub(super) fn table(synced: &[Synced]) -> String {
         };
         rows.push(vec![
             Cell::text(&row.source),
-            Cell::text(row.kind.as_str()),
+            Cell::text(&row.kind),
             Cell::text(row.status.as_str()).styled(style),
             count(row.listed),
             count(row.mirrored),

@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::time::Duration;
 
-use super::endpoint_args::{Endpoint, HOW_TO_SET};
 use super::relay_args;
-use crate::cli::Context;
+use crate::cli::context::Context;
 use crate::cli::environment::{find_program, variable};
+use crate::cli::setup::endpoint::{Endpoint, HOW_TO_SET};
 use crate::eval::Budget;
 use crate::eval::agent::{Agent, BUILTIN_NAME, Builtin, OutputForm, Outside, PRESETS, Preset, Template};
 use crate::eval::relay::Relay;

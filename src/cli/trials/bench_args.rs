@@ -1,9 +1,10 @@
 //! The flags that `eval run` and `evolve` share, resolved into a bench.
 
 use super::agent_args::{AgentArgs, Allowed, Hired, required_variables};
-use super::endpoint_args::{Endpoint, EndpointArgs};
 use super::sandbox_args::SandboxArgs;
-use crate::cli::{Context, audit};
+use crate::cli::context::Context;
+use crate::cli::setup::endpoint::{Endpoint, EndpointArgs};
+use crate::cli::setup::scanner::scanner;
 use crate::eval::agent::Agent;
 use crate::eval::cases::Case;
 use crate::eval::relay::SHORTEST_SECRET;
@@ -59,7 +60,7 @@ impl BenchArgs {
             secrets: secrets.filter(|secret| secret.len() >= SHORTEST_SECRET).map(str::to_owned).collect(),
             agent,
             sandbox,
-            scanner: audit::scanner(context)?,
+            scanner: scanner(context)?,
             match_expected: self.match_expected,
             env,
             network,

@@ -1,11 +1,11 @@
 //! What `catalog doctor` says of the sandbox, the endpoint and the agents.
 
 use super::agent_args::admit_program;
-use super::endpoint_args::{EndpointArgs, HOW_TO_SET};
 use super::sandbox_args::{HOW_TO_GET, SandboxArgs};
-use crate::cli::Context;
-use crate::cli::doctor::Checkup;
+use crate::cli::checkup::Checkup;
+use crate::cli::context::Context;
 use crate::cli::environment::{find_program, variable};
+use crate::cli::setup::endpoint::{EndpointArgs, HOW_TO_SET};
 use crate::eval::agent::{PRESETS, Preset, Template};
 use crate::eval::sandbox::Sandbox;
 use crate::model::{Error, Result};

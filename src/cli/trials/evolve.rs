@@ -7,20 +7,18 @@ use clap::value_parser;
 use serde::Serialize;
 
 use super::bench_args::{BenchArgs, endpoint_model};
-use super::endpoint_args::HOW_TO_SET;
-use super::session::{OutArgs, admit, cases_of, warn_of_errors};
-use crate::cli::evidence::gate_candidate;
-use crate::cli::{Context, Reply, Status};
-use crate::eval::cases::Case;
-use crate::eval::{Bench, Budget, SkillText, Subject};
-use crate::evolve::{Proposal, Search, Settings, Split, State, Stop, gather_cases, past_requests};
+use super::session::{OutArgs, admit};
+use crate::cli::context::Context;
+use crate::cli::evidence::{gate_candidate, gate_limits};
+use crate::cli::reply::{Reply, Status};
+use crate::cli::setup::endpoint::HOW_TO_SET;
+use crate::eval::{Budget, SkillText, Subject};
+use crate::evolve::{Evolved, Job, Settings, Stop, given_cases, past_requests};
 use crate::gate::Judgement;
-use crate::model::{Error, Observer, Result};
+use crate::model::{Error, Result, ScoreRow};
 use crate::report::style::{BOLD, counted};
 use crate::text::inert_line;
 
-/// With fewer held-out cases, only a very large gain can be told from noise.
-const FEW_HELD_OUT: usize = 10;
 const EXAMPLES: &str = "\
 Examples:
   catalog evolve my-skill/ --endpoint http://127.0.0.1:8080/v1 --generate 60
@@ -98,7 +96,7 @@ impl Args {
             Err(refusal) => return Ok(refusal),
         };
         let (skill, observer) = (&baseline.text, context.console);
-        let mut cases = self.given_cases(&baseline)?;
+        let cases = given_cases(&baseline, &self.cases)?;
         let requests = past_requests(&self.transcripts, skill, observer)?;
         let endpoint = self.bench.endpoint.resolve(context)?;
         let endpoint =
@@ -114,105 +112,53 @@ impl Args {
         let journal =
             self.out.open(context, skill, "evolve", bench.fingerprint(&baseline.digest, &cases, &plan)?)?;
         budget.enforce(self.budget, &journal.dir().join("calls"))?;
-        cases.extend(gather_cases(skill, (generate.into(), &requests), &reflector, &journal, observer)?);
-        let split = split(context, cases, &bench, seed)?;
-        split.keep_in(&journal)?;
 
-        let screen = |candidate: &Subject| {
-            Ok(gate_candidate(context, baseline.dir(), candidate.dir(), &[], None)?.objection())
+        let gate = |candidate: &Subject, scores: &[ScoreRow], test: Option<&str>| {
+            gate_candidate(context, baseline.dir(), candidate.dir(), scores, test)
         };
-        let most_characters =
-            crate::cli::evidence::gate_limits(context).most_characters_after(&skill.skill_md);
-        let settings =
-            Settings { seed, rounds: self.rounds.into(), batch: batch.into(), attempts, most_characters };
-        let (split, bench, journal, reflector) = (&split, &bench, &journal, &reflector);
-        let search = Search {
+        let most_characters = gate_limits(context).most_characters_after(&skill.skill_md);
+        let job = Job {
             baseline: &baseline,
-            split,
-            bench,
-            reflector,
-            journal,
-            screen: &screen,
-            settings,
-            observer,
+            generate: generate.into(),
+            requests: &requests,
+            bench: &bench,
+            reflector: &reflector,
+            journal: &journal,
+            screen: &|candidate| Ok(gate(candidate, &[], None)?.objection()),
+            judge: &|candidate, scores| gate(candidate, scores, self.test.as_deref()),
+            settings: Settings {
+                seed,
+                rounds: self.rounds.into(),
+                batch: batch.into(),
+                attempts,
+                most_characters,
+            },
         };
-        let state = search.run()?;
-        self.conclude(context, &search, &state)
-    }
-
-    fn given_cases(&self, baseline: &Subject) -> Result<Vec<Case>> {
-        if self.cases.is_empty() {
-            return Ok(cases_of(baseline, None)?.unwrap_or_default());
-        }
-        let mut all = Vec::new();
-        for (index, path) in self.cases.iter().enumerate() {
-            let prefix = if self.cases.len() > 1 { format!("file{}-", index + 1) } else { String::new() };
-            let cases = cases_of(baseline, Some(path))?.into_iter().flatten();
-            all.extend(cases.map(|case| Case { id: format!("{prefix}{}", case.id), ..case }));
-        }
-        Ok(all)
-    }
-
-    /// Gates the finalist, if there is one.
-    fn conclude(&self, context: &Context, search: &Search, state: &State) -> Result<Reply> {
-        let (mut gate, mut evidence, mut patch) = (None, None, None);
-        let mut status = Status::of_gate(!state.rounds.is_empty(), true);
-        if let Some(finalist) = state.finalist.and_then(|index| state.versions.get(index)) {
-            let proposal = Proposal::new(search, &finalist.skill_md)?;
-            let (scores, tally) = proposal.held_out_scores()?;
-            tally.inspect(|tally| warn_of_errors(context, tally));
-            let (old, new) = (search.baseline.dir(), proposal.candidate.dir());
-            let judgement = gate_candidate(context, old, new, &scores, self.test.as_deref())?;
-            status = Status::of_gate(judgement.failed(), judgement.lacks_evidence());
-            let (evidence_file, patch_file) = proposal.write(&judgement.to_markdown(), judgement.passed)?;
-            evidence = Some(context.console.shown(&evidence_file));
-            patch = patch_file.map(|path| context.console.shown(&path));
-            gate = Some(judgement);
-        }
+        let Evolved { split, state, gate, evidence, patch } = job.run(cases, observer)?;
+        let status = match &gate {
+            Some(judgement) => Status::of_gate(judgement.failed(), judgement.lacks_evidence()),
+            None => Status::of_gate(!state.rounds.is_empty(), true),
+        };
         let summary = Summary {
-            skill: search.baseline.text.name.clone(),
-            out: context.console.shown(search.journal.dir()),
-            split: search.split.ids(),
+            skill: skill.name.clone(),
+            out: context.console.shown(journal.dir()),
+            split: split.ids(),
             rounds: state.rounds.len(),
             rewrites_kept: state.versions.len().saturating_sub(1),
             front: state.front(),
             stopped_by: state.stop,
-            calls: search.reflector.budget.spent(),
+            calls: budget.spent(),
             budget: self.budget,
             baseline_validation: state.validation_mean(0),
             candidate_validation: state.finalist.and_then(|index| state.validation_mean(index)),
             passed: patch.is_some(),
             gate,
-            evidence,
-            patch,
+            evidence: evidence.map(|path| context.console.shown(&path)),
+            patch: patch.map(|path| context.console.shown(&path)),
         };
-        let folder = if self.skill.is_dir() { &self.skill } else { &search.baseline.text.dir };
+        let folder = if self.skill.is_dir() { &self.skill } else { &skill.dir };
         context.reply(status, &summary, || summary.to_text(&context.console.shown(folder)))
     }
-}
-
-fn split(context: &Context, mut cases: Vec<Case>, bench: &Bench, seed: u64) -> Result<Split> {
-    let given = cases.len();
-    cases.retain(|case| bench.can_grade(case));
-    let leave_out = |count: usize, why: &str| {
-        if count > 0 {
-            context.console.warn(&format!("{} left out: {why}", counted(count as u64, "case")));
-        }
-    };
-    leave_out(given - cases.len(), "nothing to grade by");
-    let split = Split::new(cases, seed)?;
-    leave_out(split.repeats, "the same prompt as another");
-    let [train, validation, held_out] = [&split.train, &split.validation, &split.held_out].map(Vec::len);
-    context
-        .console
-        .note(&format!("cases: {train} to train on, {validation} to validate, {held_out} held out"));
-    if held_out < FEW_HELD_OUT {
-        let held_out = counted(held_out as u64, "held-out case");
-        context.console.warn(&format!(
-            "with {held_out} the gate can show only a very large gain; --generate adds cases"
-        ));
-    }
-    Ok(split)
 }
 
 impl Summary {

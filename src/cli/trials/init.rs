@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::endpoint_args::{EndpointArgs, HOW_TO_SET};
-use crate::cli::{Context, Reply, Status};
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
+use crate::cli::setup::endpoint::{EndpointArgs, HOW_TO_SET};
 use crate::eval::cases::{
     EVALS_DIR, cases_document, draft_cases, fill_in_kinds, find_cases_file, starter_cases,
 };

@@ -3,8 +3,6 @@
 mod agent_args;
 mod bench_args;
 mod checkups;
-mod config;
-mod endpoint_args;
 mod evolve;
 mod init;
 mod relay_args;
@@ -17,9 +15,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 pub use checkups::checkups;
-pub use config::EvalConfig;
 
-use super::{Context, Reply};
+use super::context::Context;
+use super::reply::Reply;
 use crate::eval::sandbox::bridge;
 use crate::model::Result;
 

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::bench_args::{BenchArgs, warn_of_ungraded};
-use super::session::{OutArgs, admit, cases_of, warn_of_errors};
+use super::session::{OutArgs, admit};
+use crate::cli::context::Context;
 use crate::cli::evidence::lift_settings;
-use crate::cli::{Context, Reply, Status};
+use crate::cli::reply::{Reply, Status};
 use crate::eval::cases::Trigger;
 use crate::eval::{Budget, Pairing, SkillText, Tally, run_paired};
 use crate::lift;
@@ -63,7 +64,7 @@ impl Args {
             Ok(subject) => subject,
             Err(refusal) => return Ok(refusal),
         };
-        let cases = cases_of(&subject, self.cases.as_deref())?.ok_or_else(|| {
+        let cases = subject.cases(self.cases.as_deref())?.ok_or_else(|| {
             Error::usage(format!(
                 "{0}: has no evals/evals.json; `catalog eval init {0}` writes one",
                 self.skill.display()
@@ -87,7 +88,7 @@ impl Args {
         let pairing = Pairing { baseline, with_skill, cases: &cases, attempts: self.attempts };
         let (scores, tally) = run_paired(&bench, &pairing, &journal, context.console)?;
         lift::write_scores_file(&journal.dir().join(lift::SCORES_FILE), &scores)?;
-        warn_of_errors(context, &tally);
+        tally.warn_of_errors(context.console);
 
         let status = if tally.is_whole() { Status::Done } else { Status::Unfinished };
         let summary = Summary {

@@ -2,21 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::cli::Context;
+use crate::cli::config::eval::SandboxKind;
+use crate::cli::context::Context;
 use crate::cli::environment::{find_program, search_path};
 use crate::eval::sandbox::{Isolation, Sandbox};
 use crate::model::{AtPath, Error, Observer, Result};
 
 pub const HOW_TO_GET: &str = "install bubblewrap, or name a container image with --image";
-
-#[derive(Clone, Copy, clap::ValueEnum, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum SandboxKind {
-    #[value(alias = "bwrap")]
-    Bubblewrap,
-    Docker,
-    Podman,
-}
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Sandbox")]

@@ -121,7 +121,7 @@ impl SourceLine<'_> {
     pub fn about(&self) -> String {
         let Some(row) = self.row else { return String::new() };
         let revision = row.revision.as_ref().map(|revision| revision.chars().take(10).collect());
-        let parts = [Some(row.kind.to_string()), Some(row.trust.to_string()), revision];
+        let parts = [Some(row.kind.clone()), Some(row.trust.to_string()), revision];
         parts.into_iter().flatten().collect::<Vec<String>>().join(" · ")
     }
 }

@@ -103,6 +103,20 @@ fn a_merge_never_keeps_a_tampered_copy_or_drops_a_pinned_one() {
 }
 
 #[test]
+fn a_crowd_of_copies_larger_than_a_list_of_neighbours_has_one_keeper() {
+    let w = Workspace::new();
+    // The one to keep is the farthest from all the others, and they from it.
+    w.skill("lib/best", &(prose("x") + " with a longer ending of its own"))
+        .write("lib/best/more.md", "More.");
+    w.skill("lib/other", &prose("y")).skill("lib/tiny-a", "Sort.").skill("lib/tiny-b", "Sort.");
+    for number in 0..130 {
+        w.skill(&format!("lib/copy-{number}"), &format!("{} end{number}", prose("x")));
+    }
+    w.write("catalog.toml", "[dedupe]\nsemantic = false");
+    assert_eq!(each(&library_json(&w, "curate")["plans"][0]["merges"], "keep"), ["best"; 130]);
+}
+
+#[test]
 fn siblings_that_overlap_are_not_proposed_for_merging() {
     let w = Workspace::new();
     for (name, does, other) in

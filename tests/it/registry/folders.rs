@@ -86,6 +86,7 @@ fn wrong_settings_are_named_before_anything_is_written() {
         ("", "there are no sources"),
         ("[[sources]]\nname = '../x'\npath = 'a'", "a name is a letter"),
         ("[[sources]]\nname = 'a'\npath = 'a'\n[[sources]]\nname = 'A'\npath = 'b'", "two sources"),
+        ("[[sources]]\nname = 'a'\nkind = 'ftp'", "`ftp` is not one of folder, git, well-known"),
         ("[[sources]]\nname = 'a'", "give `path`, `url` or `kind`"),
         ("[[sources]]\nname = 'a'\npath = 'a'\nref = 'main'", "`ref` does not apply to a folder source"),
         ("[[sources]]\nname = 'a'\npath = 'a'\ntrust = 'blind'", "community, trusted"),

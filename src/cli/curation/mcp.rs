@@ -1,14 +1,13 @@
 //! `catalog mcp`.
 
-mod schema;
-mod server;
-mod tools;
-
 use super::libraries::Libraries;
 use super::read::AgentArgs;
-use crate::cli::{Context, Reply, Status};
+use crate::cli::context::Context;
+use crate::cli::reply::{Reply, Status};
+use crate::cli::setup::embedding::installed_embedder;
+use crate::cli::setup::scanner::scanner;
+use crate::mcp::{Tools, serve};
 use crate::model::{Observer, Result};
-use tools::Tools;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,9 +36,15 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
             .console
             .note(&format!("no store at {}, so no registry is served", context.store_dir.display()));
     }
-    let tools = Tools::new(&args.libraries, writable, args.agent.into(), context)?;
-    server::serve(schema::tools(args.writable), schema::INSTRUCTIONS, |name, arguments| {
-        tools.call(name, arguments).map_err(|error| context.console.tidy(&error.to_string()))
-    })?;
+    let tools = Tools {
+        libraries: &|| args.libraries.found(context),
+        store_dir: &context.store_dir,
+        writable,
+        agent: args.agent.into(),
+        scanner: scanner(context)?,
+        embedder: installed_embedder(context),
+        observer: context.console,
+    };
+    serve(&tools, |error| context.console.tidy(&error.to_string()))?;
     Ok(Reply { status: Status::Done, output: String::new() })
 }

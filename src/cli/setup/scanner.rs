@@ -4,17 +4,11 @@ use std::path::PathBuf;
 
 use crate::baseline::Baseline;
 use crate::checks::Checker;
-use crate::cli::{Context, Status};
+use crate::cli::context::Context;
+use crate::cli::reply::Status;
 use crate::model::{CheckId, Condition, Error, FailOn, Result, Totals};
 use crate::scan::{ScanSettings, Scanner};
 use crate::skill::{Excludes, Mmap, exit_on_truncated_mapping};
-
-#[derive(Default, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ScanConfig {
-    exclude: Vec<String>,
-    mmap: Mmap,
-}
 
 /// The flags that `scan` and `validate` share.
 #[derive(Default, clap::Args)]
@@ -72,7 +66,9 @@ impl CheckArgs {
             )?,
             mmap: self.mmap.unwrap_or(config.scan.mmap),
             store_in_use: context.open_store().ok().and_then(|store| store.root().canonicalize().ok()),
-            mirrored_folders: config.sources.iter().filter_map(|source| source.folder(context)).collect(),
+            mirrored_folders: (config.sources.iter())
+                .filter_map(|source| Some((source.name.clone(), config.resolve(source.path.as_ref()?))))
+                .collect(),
             ..ScanSettings::default()
         };
         let checker = Checker::new(policy, context.user_cache_dir.as_deref())?;

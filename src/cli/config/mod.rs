@@ -1,11 +1,21 @@
-//! Finding and reading `catalog.toml`. Each group of commands declares its own sections.
+//! Finding and reading `catalog.toml`. Each section has a file here.
+
+pub mod dedupe;
+pub mod eval;
+pub mod gate;
+pub mod library;
+pub mod lift;
+pub mod nightly;
+pub mod scan;
+pub mod sync;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use super::reply::Format;
-use super::{audit, curation, duplicates, evidence, registry, trials};
 use crate::model::{AtPath, Error, Observer, Result};
+use crate::rules::Policy;
+use crate::sync::SourceConfig;
 
 const FILE_NAME: &str = "catalog.toml";
 const LARGEST_FILE: u64 = 4 << 20;
@@ -20,17 +30,17 @@ pub struct Config {
     pub jobs: Option<NonZeroUsize>,
     pub format: Option<Format>,
     pub quiet: bool,
-    pub scan: audit::ScanConfig,
-    pub policy: audit::PolicyConfig,
-    pub dedupe: duplicates::DedupeConfig,
-    pub lift: evidence::LiftConfig,
-    pub gate: evidence::GateConfig,
-    pub eval: trials::EvalConfig,
+    pub scan: scan::ScanConfig,
+    pub policy: Policy,
+    pub dedupe: dedupe::DedupeConfig,
+    pub lift: lift::LiftConfig,
+    pub gate: gate::GateConfig,
+    pub eval: eval::EvalConfig,
     #[serde(alias = "source")]
-    pub sources: Vec<registry::SourceConfig>,
-    pub sync: registry::SyncConfig,
-    pub nightly: registry::NightlyConfig,
-    pub library: curation::LibraryConfig,
+    pub sources: Vec<SourceConfig>,
+    pub sync: sync::SyncConfig,
+    pub nightly: nightly::NightlyConfig,
+    pub library: library::LibraryConfig,
 }
 
 impl Config {

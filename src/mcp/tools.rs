@@ -1,22 +1,20 @@
 //! What each tool does.
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::cli::Context;
-use crate::cli::audit::scanner;
-use crate::cli::curation::libraries::Libraries;
-use crate::cli::curation::read::{Listed, listed};
-use crate::cli::curation::versions::event_json;
-use crate::cli::duplicates::installed_embedder;
 use crate::index::Embedder;
-use crate::library::{Agent, Draft, Edit, Library, SERVED, Validation, view_in_registry};
-use crate::model::{Error, Result, Verdict};
+use crate::library::{
+    Agent, Draft, Edit, Library, Listed, SERVED, Validation, first_holding, view_in_registry,
+};
+use crate::model::{Error, Observer, Result, Verdict};
 use crate::scan::Scanner;
 use crate::search::{Query, best_matches, search};
+use crate::store::Store;
 use crate::text::inert_lines;
 use crate::text::words::words;
 
@@ -85,12 +83,14 @@ struct Archive {
 }
 
 pub struct Tools<'a> {
-    libraries: &'a Libraries,
-    writable: Option<Library>,
-    agent: Agent,
-    scanner: Scanner,
-    embedder: Option<Embedder>,
-    context: &'a Context<'a>,
+    /// Asked at each call, as is the store: either may appear while the server runs.
+    pub libraries: &'a dyn Fn() -> Result<Vec<Library>>,
+    pub store_dir: &'a Path,
+    pub writable: Option<Library>,
+    pub agent: Agent,
+    pub scanner: Scanner,
+    pub embedder: Option<Embedder>,
+    pub observer: &'a dyn Observer,
 }
 
 fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T> {
@@ -101,27 +101,10 @@ fn brief(skill: &Listed) -> Value {
     json!({ "name": inert_lines(&skill.name), "description": skill.description.as_deref().map(inert_lines), "tokens": skill.tokens })
 }
 
-impl<'a> Tools<'a> {
-    pub fn new(
-        libraries: &'a Libraries,
-        writable: Option<Library>,
-        agent: Agent,
-        context: &'a Context,
-    ) -> Result<Self> {
-        Ok(Self {
-            libraries,
-            writable,
-            agent,
-            scanner: scanner(context)?,
-            embedder: installed_embedder(context),
-            context,
-        })
-    }
-
-    pub fn call(&self, tool: &str, arguments: Value) -> Result<Value> {
-        let writer = || {
-            self.writable.as_ref().ok_or_else(|| Error::usage("not writable"))?.writer(self.context.console)
-        };
+impl Tools<'_> {
+    pub(super) fn call(&self, tool: &str, arguments: Value) -> Result<Value> {
+        let writer =
+            || self.writable.as_ref().ok_or_else(|| Error::usage("not writable"))?.writer(self.observer);
         let event = match tool {
             "list" => return self.list(parse(arguments)?),
             "view" => return self.view(parse(arguments)?),
@@ -139,15 +122,17 @@ impl<'a> Tools<'a> {
             "archive" => writer()?.archive_own(&parse::<Archive>(arguments)?.name)?,
             other => return Err(Error::usage(format!("no tool `{other}`"))),
         };
-        Ok(event_json(&event))
+        Ok(event.summary())
     }
 
     /// The skills that this agent is offered. Of two with one name, `view` gives the first.
     fn offered(&self) -> Result<Vec<Listed>> {
-        let all = listed(&self.libraries.found(self.context)?, &self.agent, self.context)?;
-        let mut names = HashSet::new();
-        let skills = all.into_iter().map(|within| within.item);
-        Ok(skills.filter(|skill| skill.hidden.is_none() && names.insert(skill.name.clone())).collect())
+        let (mut skills, mut names) = (Vec::new(), HashSet::new());
+        for library in (self.libraries)()? {
+            skills.extend(library.listed(&self.agent, self.observer)?);
+        }
+        skills.retain(|skill| skill.hidden.is_none() && names.insert(skill.name.clone()));
+        Ok(skills)
     }
 
     fn list(&self, List { offset, limit }: List) -> Result<Value> {
@@ -159,13 +144,13 @@ impl<'a> Tools<'a> {
     }
 
     fn view(&self, View { name, file }: View) -> Result<Value> {
-        if let Some((library, entry)) = self.libraries.first_holding(&name, self.context)? {
-            let mut viewed = library.view(&entry, file.as_deref(), self.context.console)?;
+        if let Some((library, entry)) = first_holding((self.libraries)()?, &name)? {
+            let mut viewed = library.view(&entry, file.as_deref(), self.observer)?;
             viewed.content = inert_lines(&viewed.content).into_owned();
             return Ok(json!(viewed));
         }
         let unknown = || Error::usage(format!("no skill `{name}` in the library or the registry"));
-        let store = self.context.store_if_any()?.ok_or_else(unknown)?;
+        let store = Store::open_if_any(self.store_dir)?.ok_or_else(unknown)?;
         let mut viewed = view_in_registry(&store, &name, file.as_deref())?.ok_or_else(unknown)?;
         for text in viewed.files.iter_mut().chain([&mut viewed.content]) {
             *text = inert_lines(text).into_owned();
@@ -185,7 +170,8 @@ impl<'a> Tools<'a> {
             |skill: &Listed| format!("{} {}", skill.name, skill.description.as_deref().unwrap_or_default());
         let own: Vec<Value> =
             best_matches(&self.offered()?, text_of, &query).into_iter().take(limit).map(brief).collect();
-        let Some(store) = self.context.store_if_any()?.filter(|store| store.require_latest().is_ok()) else {
+        let Some(store) = Store::open_if_any(self.store_dir)?.filter(|store| store.require_latest().is_ok())
+        else {
             return Ok(
                 json!({ "library": own, "hits": [], "note": "there is no store, so only the library was searched" }),
             );
@@ -193,7 +179,7 @@ impl<'a> Tools<'a> {
         let verdicts = if verdict.is_empty() { SERVED.into() } else { verdict };
         let query =
             Query { text: query, limit, sources: source, verdicts, licenses: license, ..Query::default() };
-        let mut hits = search(&store, &query, self.embedder.as_ref(), self.context.console)?;
+        let mut hits = search(&store, &query, self.embedder.as_ref(), self.observer)?;
         for hit in &mut hits {
             for text in [&mut hit.name, &mut hit.description].into_iter().flatten() {
                 *text = inert_lines(text).into_owned();
@@ -208,7 +194,7 @@ impl<'a> Tools<'a> {
                 Validation::of_draft(&self.scanner, &Draft { skill_md, files: files.unwrap_or_default() })?
             }
             (None, Some(name)) => {
-                let found = self.libraries.first_holding(&name, self.context)?;
+                let found = first_holding((self.libraries)()?, &name)?;
                 let (_, entry) =
                     found.ok_or_else(|| Error::usage(format!("no skill `{name}` in the library")))?;
                 Validation::of(&self.scanner, &entry.dir)?

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::cli::Context;
+use crate::cli::context::Context;
 use crate::cli::environment::variable;
 use crate::eval::{Budget, Model};
 use crate::model::{Error, Result};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::cli::Context;
+use crate::cli::context::Context;
 use crate::cli::environment::{path_variable, variable};
 use crate::index::{Corpus, Embedder, Model, ModelSettings, Pending};
 use crate::model::{Observer, Result};

@@ -1,15 +1,12 @@
 //! `catalog doctor`.
 
-mod checkup;
-
 use std::path::Path;
 
-pub use checkup::Checkup;
-use checkup::Health;
-
-use super::duplicates::model_settings;
+use super::checkup::{Checkup, Health};
+use super::context::Context;
 use super::environment::{find_program, personal_home};
-use super::{Context, Reply, Status};
+use super::reply::{Reply, Status};
+use super::setup::embedding::model_settings;
 use crate::index::{Embedder, ModelSettings};
 use crate::model::Result;
 use crate::report::style::{BAD, Cell, GOOD, WARN, columns};

@@ -1,0 +1,34 @@
+//! `[nightly]`.
+
+use std::num::NonZeroUsize;
+
+use crate::model::FailOn;
+use crate::nightly::Stage;
+
+#[derive(Default, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NightlyConfig {
+    pub keep: Option<NonZeroUsize>,
+    pub fail_on: FailOn,
+    pub skip: Vec<Optional>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Optional {
+    Sync,
+    Dedupe,
+    Lift,
+    Report,
+}
+
+impl Optional {
+    pub fn stage(&self) -> Stage {
+        match self {
+            Self::Sync => Stage::Sync,
+            Self::Dedupe => Stage::Dedupe,
+            Self::Lift => Stage::Lift,
+            Self::Report => Stage::Report,
+        }
+    }
+}

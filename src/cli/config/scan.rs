@@ -1,0 +1,10 @@
+//! `[scan]`.
+
+use crate::skill::Mmap;
+
+#[derive(Default, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ScanConfig {
+    pub exclude: Vec<String>,
+    pub mmap: Mmap,
+}

@@ -1,0 +1,6 @@
+//! From flags, the environment and `catalog.toml` to the ready objects that several commands use.
+
+pub mod embedding;
+pub mod endpoint;
+pub mod scanner;
+pub mod sources;
