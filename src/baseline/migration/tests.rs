@@ -26,6 +26,7 @@ fn accepted(excerpt: &str, today: &[(&str, Severity, i64)]) -> Vec<bool> {
         context: None,
         host: None,
         excerpt_col: None,
+        confidence: None,
     };
     let mut findings: Vec<_> = today.iter().map(row).collect();
     accept(vec![&entry], &mut findings, &Originals { folder: "demo", bytes_of: &|_| Some(LINES.into()) });
