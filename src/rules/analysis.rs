@@ -26,6 +26,9 @@ pub(super) struct Shared {
     pub marks: BTreeMap<String, Vec<String>>,
 }
 
+/// Clauses as the data has them, with the `name` and `rule` of their tests.
+type Written<'a> = (&'a [String], Tags, Option<RuleId>);
+
 struct Test {
     clause: Clause,
     /// What later clauses call an act that meets this one.
@@ -61,7 +64,7 @@ impl Analysis {
         let (tables, lexicon) =
             (Tables::load(flow, &mut vocabulary)?, Lexicon::load(words, &mut vocabulary)?);
         let marks = shared.marks.keys().map(|name| vocabulary.define(name)).collect::<Result<_, _>>()?;
-        let mut written: [Vec<(&[String], Tags, Option<RuleId>)>; 3] = Default::default();
+        let mut written: [Vec<Written>; 3] = Default::default();
         for (name, clauses) in &shared.derived {
             written[0].push((clauses, vocabulary.define(name)?, None));
         }
