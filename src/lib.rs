@@ -25,6 +25,7 @@ mod nightly;
 mod process;
 mod prose;
 mod report;
+mod review;
 mod rules;
 mod scan;
 mod search;

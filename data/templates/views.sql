@@ -21,6 +21,9 @@ FROM (FROM scores UNION ALL BY NAME SELECT NULL::VARCHAR AS standing WHERE false
 WHERE coalesce(standing, 'counted') = 'counted';
 CREATE OR REPLACE VIEW lift AS FROM 'lift/lift.parquet';
 
+-- A model's opinions, by digest.
+CREATE OR REPLACE VIEW reviews AS FROM 'triage/reviews.parquet';
+
 -- Every run that is kept. A column that an older run lacks is null.
 CREATE OR REPLACE VIEW runs AS FROM read_parquet('runs/*/run.parquet', union_by_name = true);
 CREATE OR REPLACE VIEW sources_history AS FROM read_parquet('runs/*/sources.parquet', union_by_name = true);

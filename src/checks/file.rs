@@ -1,5 +1,7 @@
 //! Every check that needs only one file.
 
+use std::ops::Range;
+
 use super::checker::Checker;
 use super::document::Document;
 use super::file_report::{Capability, Context, Draft, FileReport};
@@ -89,6 +91,20 @@ impl Checker {
         report.drafts.extend(second.drafts.into_iter().map(placed));
     }
 
+    /// Where the rules find secrets and personal data. `None` if they could not look everywhere.
+    pub fn private_spans(&self, text: &str) -> Option<Vec<Range<usize>>> {
+        let mut pass = Pass {
+            checker: self,
+            document: &Document::new(text, FileKind::PLAIN_TEXT),
+            matches: &self.rules.find(text).ok().filter(|matches| !matches.overflowed)?,
+            budget: &facts::Budget::default(),
+            hits: Hits::new(&self.rules),
+            report: FileReport::default(),
+        };
+        pass.record_patterns();
+        Some(pass.hits.masks)
+    }
+
     /// `concealment_depth` counts the decodings that gave this text.
     pub(super) fn check_text(&self, kind: FileKind, text: &str, concealment_depth: usize) -> FileReport {
         let mut report = FileReport::default();
@@ -107,27 +123,7 @@ impl Checker {
             hits: Hits::new(&self.rules),
             report,
         };
-        for (id, found) in matches.of_rules() {
-            let rule = self.rules.get(id);
-            if !pass.meets_conditions(rule, found) {
-                continue;
-            }
-            match (rule.check(), rule.verify) {
-                (CheckId::Secrets, Some(verifier)) => secrets::verify(&mut pass, id, verifier, found),
-                (CheckId::Pii, Some(verifier)) => pii::verify(&mut pass, id, verifier, found),
-                (CheckId::Security, _) => {
-                    let is_comment = rule.severity < Severity::High
-                        && document.context(found.span.start) == Context::Comment;
-                    pass.hits.add(id, found.span.clone()).doubted(is_comment.then_some(IN_A_COMMENT));
-                }
-                (check, _) => {
-                    pass.hits.add(id, found.span.clone());
-                    pass.hits
-                        .masks
-                        .extend(matches!(check, CheckId::Secrets | CheckId::Pii).then(|| found.span.clone()));
-                }
-            }
-        }
+        pass.record_patterns();
         let disguises = unicode::check(&mut pass);
         if concealment_depth == 0 {
             pass.check_form();
@@ -172,6 +168,30 @@ fn is_resource_fork(bytes: &[u8]) -> bool {
 }
 
 impl Pass<'_> {
+    fn record_patterns(&mut self) {
+        for (id, found) in self.matches.of_rules() {
+            let rule = self.checker.rules.get(id);
+            if !self.meets_conditions(rule, found) {
+                continue;
+            }
+            match (rule.check(), rule.verify) {
+                (CheckId::Secrets, Some(verifier)) => secrets::verify(self, id, verifier, found),
+                (CheckId::Pii, Some(verifier)) => pii::verify(self, id, verifier, found),
+                (CheckId::Security, _) => {
+                    let is_comment = rule.severity < Severity::High
+                        && self.document.context(found.span.start) == Context::Comment;
+                    self.hits.add(id, found.span.clone()).doubted(is_comment.then_some(IN_A_COMMENT));
+                }
+                (check, _) => {
+                    self.hits.add(id, found.span.clone());
+                    self.hits
+                        .masks
+                        .extend(matches!(check, CheckId::Secrets | CheckId::Pii).then(|| found.span.clone()));
+                }
+            }
+        }
+    }
+
     fn meets_conditions(&self, rule: &Rule, found: &Match) -> bool {
         let text = self.document.text;
         let in_passage = || {

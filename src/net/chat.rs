@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::{Client, HttpSettings, Request, Token, Url, shown_url};
+use super::{Client, HttpError, HttpSettings, Request, Token, Url, shown_url};
 use crate::model::{Error, Result};
 
 /// A reply is not streamed, so a slow model is silent until it is done. Deadlines set the limit.
@@ -50,6 +50,23 @@ impl Prompt {
     /// Asks for JSON of this shape. Servers may ignore that, so the caller still checks the reply.
     pub fn expecting(self, schema: Value) -> Self {
         Self { reply_schema: Some(schema), ..self }
+    }
+
+    /// The request for `model`, with no limit on the reply.
+    pub fn body(&self, model: &str) -> Value {
+        let mut body = json!({"model": model, "messages": self.messages});
+        if !self.tools.is_empty() {
+            body["tools"] = self.tools.clone().into();
+        }
+        if let Some(schema) = &self.reply_schema {
+            let mut format = json!({"name": "reply", "schema": schema});
+            // OpenAI enforces only a closed schema, and refuses to be asked to for any other.
+            if schema["additionalProperties"] == false {
+                format["strict"] = true.into();
+            }
+            body["response_format"] = json!({"type": "json_schema", "json_schema": format});
+        }
+        body
     }
 
     pub fn push_user(&mut self, text: &str) {
@@ -105,13 +122,16 @@ pub struct Completion {
     pub tool_calls: Vec<ToolCall>,
     /// Input and output together, if the server counts them.
     pub tokens: Option<i64>,
+    pub prompt_tokens: Option<i64>,
     /// Whether the token limit ended the reply.
     pub is_cut: bool,
+    /// By the model or by a filter.
+    pub is_refused: bool,
     echo: Echo,
 }
 
 impl Completion {
-    fn parse(reply: &Value) -> Option<Self> {
+    pub fn parse(reply: &Value) -> Option<Self> {
         let choice = &reply["choices"][0];
         let message = choice.get("message").filter(|message| message.is_object())?;
         let calls = message["tool_calls"].as_array().into_iter().flatten().enumerate();
@@ -132,6 +152,9 @@ impl Completion {
             tool_calls: tool_calls.collect(),
             tokens: count("total_tokens").or(sum),
             is_cut: choice["finish_reason"] == "length",
+            is_refused: choice["finish_reason"] == "content_filter"
+                || message["refusal"].as_str().is_some_and(|refusal| !refusal.is_empty()),
+            prompt_tokens: count("prompt_tokens"),
             echo: echo_of(message),
         })
     }
@@ -202,16 +225,21 @@ impl Chat {
     }
 
     pub fn complete(&self, model: &str, prompt: &Prompt, deadline: Instant) -> Result<Completion> {
-        let mut body = json!({"model": model, "messages": prompt.messages});
-        if !prompt.tools.is_empty() {
-            body["tools"] = prompt.tools.clone().into();
-        }
+        self.send(model, prompt, deadline)?.ok_or_else(|| {
+            Error::unfinished(format!("{}: the reply is not a chat completion", self.address()))
+        })
+    }
+
+    /// As [`Self::complete`], for a caller that tells failures apart. `None` is any other kind of reply.
+    pub fn send(
+        &self,
+        model: &str,
+        prompt: &Prompt,
+        deadline: Instant,
+    ) -> Result<Option<Completion>, HttpError> {
+        let mut body = prompt.body(model);
         if let Some(limit) = self.settings.max_tokens {
             body["max_tokens"] = limit.into();
-        }
-        if let Some(schema) = &prompt.reply_schema {
-            body["response_format"] =
-                json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});
         }
         let response = loop {
             let request = Request::post_json(self.route("chat/completions"), &body);
@@ -221,9 +249,7 @@ impl Chat {
                 sent => break sent?,
             }
         };
-        Completion::parse(&response.json()?).ok_or_else(|| {
-            Error::unfinished(format!("{}: the reply is not a chat completion", self.address()))
-        })
+        Ok(response.json().ok().as_ref().and_then(Completion::parse))
     }
 }
 

@@ -52,8 +52,13 @@ impl Failure {
 
 impl Display for HttpError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: ", self.url)?;
-        match &self.failure {
+        write!(f, "{}: {}", self.url, self.failure)
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
             Failure::Status { code, body } => {
                 write!(f, "HTTP {code}")?;
                 let words = body.split_whitespace().collect::<Vec<_>>().join(" ");

@@ -9,6 +9,7 @@ use super::stages::{Stage, Stages, Timing};
 use super::{mirrored_sources, prune};
 use crate::lift::LiftSummary;
 use crate::model::{DedupeSummary, FailOn, Observer, Result, Silent};
+use crate::review;
 use crate::scan::{ScanSummary, Scanner, Source, publish_run, stage_run};
 use crate::store::{Depth, Run, StagedRun, StoreWriter};
 use crate::sync::{Settings, SourceSpec, Synced, sync_all};
@@ -23,6 +24,7 @@ pub struct Job<'a> {
     /// The stages that are commands of their own, each with its settings.
     pub dedupe: &'a dyn Fn() -> Result<DedupeSummary>,
     pub lift: LiftStage<'a>,
+    pub review: &'a dyn Fn() -> Result<review::Summary>,
     pub report: &'a dyn Fn() -> Result<PathBuf>,
     pub skip: &'a [Stage],
     pub fail_on: &'a FailOn,
@@ -35,6 +37,7 @@ pub struct Night {
     pub scan: ScanSummary,
     pub dedupe: Option<DedupeSummary>,
     pub lift: Option<LiftSummary>,
+    pub review: Option<review::Summary>,
     pub comparison: Option<Comparison>,
     pub report: Option<PathBuf>,
     pub stages: Vec<Timing>,
@@ -60,6 +63,7 @@ pub fn run(store: &StoreWriter, job: &Job, observer: &dyn Observer) -> Result<Ni
     let roots: Vec<_> = sources.into_iter().map(|source| (source.name, source.root)).collect();
     let dedupe = stages.attempt(wants(Stage::Dedupe), Stage::Dedupe, job.dedupe);
     let lift = stages.attempt(wants(Stage::Lift), Stage::Lift, || (job.lift)(&roots));
+    let review = stages.attempt(wants(Stage::Review), Stage::Review, job.review);
     let comparison = stages.attempt(true, Stage::Diff, || {
         if let Err(error) = restore_changes(store) {
             observer.warn(&format!("an earlier night's changes could not be worked out again: {error}"));
@@ -84,10 +88,11 @@ pub fn run(store: &StoreWriter, job: &Job, observer: &dyn Observer) -> Result<Ni
     }
     let is_finished = is_whole
         && scan.damaged_folders == 0
+        && review.as_ref().is_none_or(|review| review.failed_requests == 0)
         && !synced.iter().flatten().any(Synced::has_failed)
         && !dedupe.as_ref().is_some_and(DedupeSummary::is_unfinished);
     let stages = stages.into_timings();
-    Ok(Night { sources: synced, scan, dedupe, lift, comparison, report, stages, is_finished })
+    Ok(Night { sources: synced, scan, dedupe, lift, review, comparison, report, stages, is_finished })
 }
 
 /// Gives whether there is any.

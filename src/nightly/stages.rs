@@ -12,6 +12,7 @@ labels! {
         Scan = "scan",
         Dedupe = "dedupe",
         Lift = "lift",
+        Review = "review",
         Diff = "diff",
         Report = "report",
         Prune = "prune",

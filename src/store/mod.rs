@@ -5,6 +5,7 @@ mod heal;
 mod layout;
 mod pack;
 mod past;
+mod reviews;
 mod roots;
 mod run;
 mod soundness;

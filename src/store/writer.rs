@@ -133,6 +133,7 @@ impl StoreWriter {
         if !self.root().join(LATEST).is_dir() {
             self.point_latest_at(&newest.map_or(EMPTY_RUN.into(), |run| run.id))?;
         }
+        self.create_missing_reviews()?;
         self.create_if_missing(&self.dedupe_dir(), write_empty_dedupe)?;
         self.create_if_missing(&self.lift_dir(), |dir| {
             write_table::<ScoreRow>(dir, None, &[])?;

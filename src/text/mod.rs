@@ -15,7 +15,8 @@ pub use diff::redacted_diff;
 pub use inert::{inert_json, inert_line, inert_lines, is_invisible, shorten};
 pub use lines::{Locator, line_around, paragraph_around};
 pub use redact::{
-    Redacted, looks_random, mask, real_path, redact, redact_fields, redact_name, redact_paths_and_logins,
+    Redacted, looks_random, mask, password_spans, real_path, redact, redact_fields, redact_name,
+    redact_paths_and_logins, shaped_spans,
 };
 pub use runs::long_runs;
 pub use tokens::estimate_tokens;

@@ -10,5 +10,6 @@ mod history;
 mod layers;
 mod leaks;
 mod registry;
+mod review;
 mod support;
 mod trials;

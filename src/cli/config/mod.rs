@@ -6,6 +6,7 @@ pub mod gate;
 pub mod library;
 pub mod lift;
 pub mod nightly;
+pub mod review;
 pub mod scan;
 pub mod sync;
 
@@ -36,6 +37,7 @@ pub struct Config {
     pub lift: lift::LiftConfig,
     pub gate: gate::GateConfig,
     pub eval: eval::EvalConfig,
+    pub review: review::ReviewConfig,
     #[serde(alias = "source")]
     pub sources: Vec<SourceConfig>,
     pub sync: sync::SyncConfig,

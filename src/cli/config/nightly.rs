@@ -19,6 +19,7 @@ pub enum Optional {
     Sync,
     Dedupe,
     Lift,
+    Review,
     Report,
 }
 
@@ -28,6 +29,7 @@ impl Optional {
             Self::Sync => Stage::Sync,
             Self::Dedupe => Stage::Dedupe,
             Self::Lift => Stage::Lift,
+            Self::Review => Stage::Review,
             Self::Report => Stage::Report,
         }
     }

@@ -1,9 +1,10 @@
-//! Commands for a whole registry, night by night: `sync`, `nightly`, `diff`, `merge`, `report`.
+//! Commands for a whole registry, night by night: `sync`, `nightly`, `diff`, `merge`, `review`, `report`.
 
 mod diff;
 mod merge;
 mod nightly;
 mod report;
+mod review;
 mod sync;
 
 use super::context::Context;
@@ -15,6 +16,7 @@ pub enum Command {
     Nightly(nightly::Args),
     Sync(sync::Args),
     Diff(diff::Args),
+    Review(review::Args),
     Report(report::Args),
     Merge(merge::Args),
 }
@@ -26,6 +28,7 @@ impl Command {
             Self::Merge(args) => merge::run(args, context),
             Self::Sync(args) => sync::run(args, context),
             Self::Diff(args) => diff::run(args, context),
+            Self::Review(args) => review::run(args, context),
             Self::Report(args) => report::run(args, context),
         }
     }

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use serde::Serialize;
 
-use super::{diff, report, sync};
+use super::{diff, report, review, sync};
 use crate::cli::config::nightly::Optional;
 use crate::cli::context::Context;
 use crate::cli::reply::{Reply, Status};
@@ -51,6 +51,7 @@ struct Night<'a> {
     scan: &'a crate::scan::ScanSummary,
     dedupe: Option<DedupeSummary>,
     lift: Option<LiftSummary>,
+    review: Option<crate::review::Summary>,
     diff: Option<Diff>,
     report: Option<String>,
     /// The skills that meet `--fail-on`.
@@ -61,7 +62,8 @@ struct Night<'a> {
 pub fn run(args: Args, context: &Context) -> Result<Reply> {
     let file = &context.config.nightly;
     let fail_on = &if args.fail_on.is_empty() { file.fail_on.clone() } else { FailOn(args.fail_on) };
-    let skip: Vec<Stage> = args.skip.as_ref().unwrap_or(&file.skip).iter().map(Optional::stage).collect();
+    let mut skip: Vec<Stage> = args.skip.as_ref().unwrap_or(&file.skip).iter().map(Optional::stage).collect();
+    skip.extend(context.config.review.endpoint.is_none().then_some(Stage::Review));
     let specs =
         if skip.contains(&Stage::Sync) { sources::required(context)? } else { sync::chosen(context, &[])? };
     let scanner = scanner(context)?;
@@ -72,12 +74,13 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
         scanner: &scanner,
         dedupe: &|| duplicates::dedupe_latest(context, &store),
         lift: &|roots| evidence::lift_stage(context, &store, roots),
+        review: &|| review::stage(context, &store, &scanner.checker),
         report: &|| report::write(context, &store),
         skip: &skip,
         fail_on,
         keep: args.keep.or(file.keep),
     };
-    let nightly::Night { sources, scan, dedupe, lift, comparison, report, stages, is_finished } =
+    let nightly::Night { sources, scan, dedupe, lift, review, comparison, report, stages, is_finished } =
         nightly::run(&store, &job, context.console)?;
     let comparison = comparison.unwrap_or_default();
     let status = diff::alarm_status(context, &comparison.failed, &comparison.gaps)
@@ -88,6 +91,7 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
         scan: &scan,
         dedupe,
         lift,
+        review,
         diff: comparison.diff,
         report: report.map(|path| context.console.shown(&path)),
         failed: comparison.failed,
@@ -105,6 +109,7 @@ fn text(context: &Context, night: &Night) -> String {
         ("Scan", Some(audit::scan_text(context, night.scan))),
         ("Duplicates", night.dedupe.as_ref().map(crate::report::duplicates::summary_text)),
         ("Lift", night.lift.as_ref().map(scores)),
+        ("Second opinion", night.review.as_ref().map(review::text)),
         (
             "Changes",
             has_compared

@@ -12,8 +12,8 @@ use crate::net::chat::{Chat, ChatSettings};
 use crate::net::web_url;
 
 const KEY_VARIABLES: [&str; 2] = ["CATALOG_API_KEY", "OPENAI_API_KEY"];
-const DEFAULT_RETRIES: u32 = 4;
-const DEFAULT_TIMEOUT: u32 = 600;
+pub const DEFAULT_RETRIES: u32 = 4;
+pub const DEFAULT_TIMEOUT: u32 = 600;
 const LISTING_TIME: Duration = Duration::from_secs(10);
 pub const HOW_TO_SET: &str = "pass --endpoint URL, or set CATALOG_ENDPOINT or OPENAI_BASE_URL";
 
@@ -62,13 +62,7 @@ impl EndpointArgs {
         else {
             return Ok(None);
         };
-        let key = match self.key_env.as_ref().or(config.key_env.as_ref()) {
-            // The name is not repeated, in case it is the key itself.
-            Some(name) => Some(
-                variable(name).ok_or_else(|| Error::usage("the variable that --key-env names is not set"))?,
-            ),
-            None => KEY_VARIABLES.into_iter().find_map(variable),
-        };
+        let key = api_key(self.key_env.as_deref().or(config.key_env.as_deref()))?;
         let chat = Chat::new(ChatSettings {
             endpoint: web_url(&address)?,
             key: key.clone(),
@@ -89,20 +83,27 @@ impl Endpoint {
     pub fn model(&self, named: Option<&str>, flag: &str, budget: &Budget) -> Result<Model> {
         let name = match named.or(self.default_model.as_deref()) {
             Some(name) => name.to_owned(),
-            None => {
-                let unlisted =
-                    |error| Error::unfinished(format!("{error}; is the server up? If so, pass {flag}"));
-                match &self.list_models().map_err(unlisted)?[..] {
-                    [only] => only.clone(),
-                    several => {
-                        let (address, count) = (self.chat.address(), several.len());
-                        return Err(Error::usage(format!(
-                            "{address} lists {count} models; name one with {flag}"
-                        )));
-                    }
-                }
-            }
+            None => only_model(&self.chat, flag)?,
         };
         Ok(Model { chat: self.chat.clone(), name, budget: budget.clone(), patience: self.patience })
+    }
+}
+
+/// From the variable that was named, which must be set, else from the usual ones.
+pub fn api_key(named: Option<&str>) -> Result<Option<String>> {
+    let Some(name) = named else { return Ok(KEY_VARIABLES.into_iter().find_map(variable)) };
+    // The name is not repeated, in case it is the key itself.
+    variable(name).map(Some).ok_or_else(|| Error::usage("the variable that --key-env names is not set"))
+}
+
+/// The one model that is served. If there are more, `flag` must name one.
+pub fn only_model(chat: &Chat, flag: &str) -> Result<String> {
+    let unlisted = |error| Error::unfinished(format!("{error}; is the server up? If so, pass {flag}"));
+    match &chat.models(Instant::now() + LISTING_TIME).map_err(unlisted)?[..] {
+        [only] => Ok(only.clone()),
+        several => {
+            let (address, count) = (chat.address(), several.len());
+            Err(Error::usage(format!("{address} lists {count} models; name one with {flag}")))
+        }
     }
 }

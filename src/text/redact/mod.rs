@@ -120,10 +120,21 @@ pub fn redact_paths_and_logins(text: &str) -> Cow<'_, str> {
 
 /// Masks secrets and home folders, and changes nothing else.
 pub fn redact(text: &str) -> Cow<'_, str> {
+    mask(text, [shaped_spans(text), password_spans(text)].concat())
+}
+
+/// What looks like a token, a login or a home folder.
+pub fn shaped_spans(text: &str) -> Vec<Range<usize>> {
     let mut spans = Spans::new();
     find_by_shape(text, &mut spans);
+    spans
+}
+
+/// The values that stand where a password would.
+pub fn password_spans(text: &str) -> Vec<Range<usize>> {
+    let mut spans = Spans::new();
     find_by_place(text, &mut spans);
-    mask(text, spans)
+    spans
 }
 
 fn find_by_shape(text: &str, spans: &mut Spans) {

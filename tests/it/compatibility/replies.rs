@@ -9,6 +9,7 @@ use super::names::commands;
 use super::promise::{Lines, hold};
 use super::tour::{LESSON, Tour, endpoint, ticket_cases};
 use crate::history::{PIPES, prose};
+use crate::review::{PAYLOAD, judge};
 use crate::support::{Workspace, skill_md};
 
 /// Objects whose keys are data.
@@ -110,6 +111,19 @@ fn the_rest(tour: &mut Tour) {
     for (code, line) in steps {
         tour.step(code, line);
     }
+    second_opinion(tour);
+}
+
+fn second_opinion(tour: &mut Tour) {
+    tour.step(2, "review");
+    tour.skill("team/sums", "Adds up a bill. Use when one is due.", PAYLOAD);
+    let judge = judge();
+    let review = format!("\n[review]\nendpoint = '{}'\nmodel = 'judge'", judge.url("/v1"));
+    tour.w.write("review.toml", tour.w.read("catalog.toml") + &review);
+    tour.step(0, "nightly --config review.toml");
+    tour.w.write("team/sums/more.md", "More.");
+    tour.step(0, "scan team");
+    tour.step(0, "review --config review.toml");
 }
 
 #[test]
