@@ -2,7 +2,7 @@
 - id: catalog-validate
   name: catalog validate
   description: Check agent skills for harm and against the Agent Skills specification.
-  entry: catalog validate
+  entry: catalog validate --tracked
   args: [.]
   language: system
   pass_filenames: false

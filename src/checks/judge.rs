@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::checker::Checker;
 use super::file_report::{Capability, Draft, Manifest};
 use super::skill_files::{Findings, Repetition, SkillFiles};
-use super::{license, lint, names, quality, schema, security, verdict};
+use super::{license, lint, names, quality, schema, scripts, security, verdict};
 use crate::model::{CheckId, Confidence, FindingRow, SENDS_DATA_RULE, SkillReport, SkillRow};
 use crate::rules::Override;
 use crate::text::redact_name;
@@ -33,6 +33,9 @@ impl Checker {
             row.license = self.check_form(&skill, manifest, &mut findings);
         }
         lint::check_skill(&self.rules, &skill, &mut findings);
+        if skill.checks_scripts && self.policy.runs(CheckId::Lint) {
+            scripts::check_skill(&self.rules, &skill, &mut findings);
+        }
         let unread =
             self.policy.runs(CheckId::Security).then(|| security::check_skill(self, &skill, &mut findings));
         if let (Some(why), Some(report)) = (unread.flatten(), &mut skill.files[skill.skill_md].report) {
@@ -75,8 +78,7 @@ impl Checker {
 
     /// Returns the skill's licence.
     fn check_form(&self, skill: &SkillFiles, manifest: &Manifest, findings: &mut Findings) -> Option<String> {
-        let names =
-            schema::check_names(&self.rules, manifest, skill.folder, &skill.files[skill.skill_md].row.file);
+        let names = schema::check_names(&self.rules, manifest, skill);
         findings.extend(names.into_iter().map(|draft| (Some(skill.skill_md), draft)));
         schema::check_links(&self.rules, skill, findings);
         quality::check_skill(&self.rules, skill, findings);

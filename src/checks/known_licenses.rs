@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use spdx::{Expression, ParseMode};
 
+use super::license_text::LicenseText;
 use crate::model::{Error, Result};
 use crate::rules::Policy;
 
@@ -30,13 +31,16 @@ impl Known {
         toml::from_str(include_str!("../../data/rules/license-texts.toml")).map_err(Error::unfinished)
     }
 
+    /// By the whole text, or else by the phrases of a notice. One with added restrictions gets a name of its own.
     pub fn by_text(&self, text: &str) -> Option<String> {
         let words = plain_words(&text[..text.floor_char_boundary(READ_BYTES)]);
         let signature = self
             .license
             .iter()
-            .find(|known| known.phrases.iter().all(|phrase| words.contains(phrase.as_str())))?;
-        Some(signature.id.clone())
+            .find(|known| known.phrases.iter().all(|phrase| words.contains(phrase.as_str())));
+        let text = LicenseText::new(text);
+        let id = text.identify(signature.map(|signature| signature.id.as_str()))?;
+        Some(if text.restricts(id) { restricted(id) } else { id.into() })
     }
 
     /// An SPDX expression, from one as typed or from a licence's everyday name.
@@ -54,6 +58,10 @@ impl Known {
             parse(&canonical).map(|_| canonical)
         })
     }
+}
+
+pub(super) fn restricted(id: &str) -> String {
+    format!("LicenseRef-{id}-restricted")
 }
 
 fn plain_words(text: &str) -> String {

@@ -5,7 +5,7 @@ use spdx::LicenseReq;
 use super::checker::Checker;
 use super::file_report::{Declared, Draft};
 use super::kind::Role;
-use super::known_licenses::{READ_BYTES, parse};
+use super::known_licenses::{READ_BYTES, parse, restricted};
 use super::pass::Pass;
 use super::skill_files::{Findings, SkillFiles};
 use crate::rules::{Policy, Signal};
@@ -22,8 +22,8 @@ pub(super) fn check_file(pass: &mut Pass) {
     let by_header = header.and_then(|found| {
         known.by_name(text[found.focus..found.span.end].trim().trim_end_matches(['-', ' ']))
     });
-    pass.report.license =
-        by_header.or_else(|| (pass.document.role == Role::License).then(|| known.by_text(text))?);
+    let by_text = (pass.document.role == Role::License).then(|| known.by_text(text)).flatten();
+    pass.report.license = by_header.filter(|named| by_text != Some(restricted(named))).or(by_text);
 }
 
 /// Returns the skill's licence.
@@ -42,6 +42,7 @@ pub(super) fn check_skill(
     let in_role =
         |wanted: Role| stated().find(|(_, role, _)| *role == wanted).map(|(_, _, license)| license.clone());
     let from_field = declared.and_then(|declared| checker.licenses.by_name(&declared.text));
+    let from_field = from_field.filter(|named| in_role(Role::License) != Some(restricted(named)));
     let license = from_field.or_else(|| in_role(Role::License)).or_else(|| in_role(Role::SkillMd));
     let license = license
         .or_else(|| declared.is_none().then(|| stated().next().map(|(_, _, license)| license.clone()))?);

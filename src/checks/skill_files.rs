@@ -33,6 +33,10 @@ pub struct Repetition {
 pub struct SkillFiles<'a> {
     /// The name of the skill's folder.
     pub folder: &'a str,
+    /// Whether that folder is a whole repository, whose name an installer does not keep.
+    pub is_repository: &'a dyn Fn() -> bool,
+    /// Parsing every script is for an author: it would take several times as long as a scan.
+    pub checks_scripts: bool,
     pub files: Vec<CheckedFile>,
     /// Which of `files` is the SKILL.md.
     pub skill_md: usize,

@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::pass::Pass;
 use crate::facts::Limit;
-use crate::text::{is_invisible, line_around};
+use crate::text::{is_invisible, is_odd_space, line_around};
 
 const TAG_BASE: u32 = 0xE0000;
 
@@ -74,10 +74,6 @@ fn is_other_alphabet(c: char) -> bool {
 /// Full-width, circled and mathematical letters.
 fn is_styled_letter(c: char) -> bool {
     matches!(c, '\u{FF21}'..='\u{FF3A}' | '\u{FF41}'..='\u{FF5A}' | '\u{24B6}'..='\u{24E9}' | '\u{1D400}'..='\u{1D6A3}')
-}
-
-fn is_odd_space(c: char) -> bool {
-    matches!(c, '\u{A0}' | '\u{2000}'..='\u{200A}' | '\u{202F}' | '\u{205F}' | '\u{3000}')
 }
 
 /// The ASCII letter that `c` passes for.

@@ -79,6 +79,8 @@ pub struct Origin {
     pub installs: BTreeMap<String, i64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub stale: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_repository: bool,
     /// The digest of the folder as `sync` wrote it. Unknown while it is being replaced.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub written: Option<String>,
@@ -89,11 +91,18 @@ pub struct Provenance {
     pub source: SourceRow,
     /// By path from the source's root.
     pub folders: BTreeMap<String, Origin>,
+    /// In a source with no mirror, the path of the folder that is a whole repository.
+    pub repository: Option<String>,
 }
 
 impl Provenance {
     pub fn local(name: &str) -> Self {
-        Self { source: SourceRow::local(name), folders: BTreeMap::new() }
+        Self { source: SourceRow::local(name), folders: BTreeMap::new(), repository: None }
+    }
+
+    pub fn is_repository(&self, path: &str) -> bool {
+        self.repository.as_deref() == Some(path)
+            || self.folders.get(path).is_some_and(|origin| origin.is_repository)
     }
 
     /// Fills in the columns that do not follow from a skill's content.

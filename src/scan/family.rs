@@ -87,12 +87,7 @@ impl Reader<'_> {
             skill_md_digest: files[skill_md].row.digest.clone(),
             ..SkillRow::default()
         };
-        let folder = if skill.path == "." {
-            &super::folder_name(&source.root)
-        } else {
-            skill.path.rsplit('/').next().unwrap_or_default()
-        };
-        let mut report = self.judge(row, folder, skill, below, files, skill_md);
+        let mut report = self.judge(row, source, skill, below, files, skill_md);
         nested.iter().for_each(|reports| inherit_from_nested(&mut report.skill, &reports[0].skill));
         source.stamp(&mut report.skill, &skill.path);
         Ok([report].into_iter().chain(nested.into_iter().flatten()).collect())
@@ -101,21 +96,24 @@ impl Reader<'_> {
     fn judge(
         &self,
         row: SkillRow,
-        folder: &str,
+        source: &Source,
         skill: &FoundSkill,
         below: &[FoundSkill],
         files: Vec<CheckedFile>,
         skill_md: usize,
     ) -> SkillReport {
+        let folder = &*source.folder_of(&skill.path);
+        let is_repository = &|| source.is_repository(skill);
         let text_of =
             |index: usize| read_again(skill, &skill.entries[index], |bytes| decode(bytes).into_owned());
         let bytes_of = |file: &str| {
             let entry = skill.entries.iter().find(|entry| portable_path(&entry.relative) == file)?;
             read_again(skill, entry, <[u8]>::to_vec)
         };
-        let source = row.source.clone();
         let accept = |findings: &mut [FindingRow]| {
-            for recorded in self.accepted.get(&(source.as_str(), skill.dir.as_path())).into_iter().flatten() {
+            for recorded in
+                self.accepted.get(&(source.name.as_str(), skill.dir.as_path())).into_iter().flatten()
+            {
                 recorded.accept(findings, &Originals { folder, bytes_of: &bytes_of });
             }
         };
@@ -140,6 +138,8 @@ impl Reader<'_> {
         };
         let skill_files = SkillFiles {
             folder,
+            is_repository,
+            checks_scripts: self.settings.checks_scripts,
             has_links: skill.entries.iter().any(|entry| entry.kind == EntryKind::Link),
             nested_files: below
                 .iter()
@@ -159,6 +159,8 @@ impl Reader<'_> {
                 let files = skill.entries.iter().map(unread).collect();
                 let nothing_read = SkillFiles {
                     folder,
+                    is_repository,
+                    checks_scripts: false,
                     files,
                     skill_md,
                     has_links: false,

@@ -8,6 +8,7 @@ mod family;
 pub mod merge;
 mod pipeline;
 mod plan;
+mod repair;
 mod shard;
 mod storeless;
 mod summary;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 
 pub use family::FindRepetitions;
 pub use pipeline::{publish_run, stage_run};
+pub use repair::{Fix, repair};
 pub use shard::Shard;
 pub use storeless::reports_of;
 pub use summary::{ScanSummary, Tally};
@@ -29,7 +31,8 @@ pub use tables::RunTables;
 use crate::baseline::{Baseline, Whereabouts};
 use crate::checks::Checker;
 use crate::model::{Error, FOLDER_KIND, Provenance, Result, Silent, SkillReport, SkillRow};
-use crate::skill::{Excludes, Mmap};
+use crate::net::git::Tracked;
+use crate::skill::{Discovery, Excludes, FoundSkill, Mmap};
 use crate::text::{real_path, redact_name};
 
 /// A named folder of skills.
@@ -57,6 +60,22 @@ impl Source {
                 *name = masked;
             }
         }
+    }
+
+    /// The name of the folder of the skill at `path`.
+    fn folder_of(&self, path: &str) -> String {
+        if path == "." { folder_name(&self.root) } else { path.rsplit('/').next().unwrap_or(path).into() }
+    }
+
+    /// Whether the skill's folder is a whole repository: fetched, checked out, or unpacked from GitHub's zip.
+    fn is_repository(&self, skill: &FoundSkill) -> bool {
+        let is_unpacked =
+            |branch: &str| !skill.path.contains('/') && self.folder_of(&skill.path).ends_with(branch);
+        self.provenance.is_repository(&skill.path)
+            || skill.dir.join(".git").exists()
+            || !self.is_mirror()
+                && skill.parent.is_none()
+                && ["-main", "-master"].into_iter().any(is_unpacked)
     }
 
     /// Whether `sync` keeps it, and so knows what each of its folders holds.
@@ -88,9 +107,21 @@ pub struct ScanSettings {
     pub baseline: Arc<Baseline>,
     /// The folders that mirrored sources are copied from, by name.
     pub mirrored_folders: BTreeMap<String, PathBuf>,
+    /// These two are for `validate`, which keeps no store.
+    pub checks_scripts: bool,
+    pub tracked: Option<Arc<Tracked>>,
 }
 
 impl ScanSettings {
+    /// A skill with any tracked file keeps its SKILL.md, so that the file is still checked.
+    fn keep_tracked(&self, discovery: &mut Discovery) {
+        let Some(tracked) = &self.tracked else { return };
+        discovery.skills.retain(|skill| tracked.has(&skill.dir));
+        for FoundSkill { dir, skill_md, entries, .. } in &mut discovery.skills {
+            entries.retain(|entry| entry.relative == *skill_md || tracked.has(&dir.join(&entry.relative)));
+        }
+    }
+
     /// How the skill at `path` in `source` was reached.
     pub fn whereabouts(&self, source: &Source, path: &str) -> Whereabouts {
         let row = &source.provenance.source;

@@ -33,7 +33,8 @@ pub(super) fn reports_with(
     observer: &dyn Observer,
 ) -> Result<Vec<(Vec<SkillReport>, usize)>> {
     let discover = |source: &&Source| discover(source, settings.store_in_use.as_deref(), observer);
-    let found = sources.iter().map(discover).collect::<Result<Vec<_>>>()?;
+    let mut found = sources.iter().map(discover).collect::<Result<Vec<_>>>()?;
+    found.iter_mut().for_each(|discovery| settings.keep_tracked(discovery));
     let accepted = accepted(settings, sources, &found, locate, observer);
     let reader = Reader { checker, settings, store: None, find_repetitions, accepted };
     let check = |(source, discovery): (&&Source, &Discovery)| {

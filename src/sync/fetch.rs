@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -33,6 +34,8 @@ pub struct Fetched {
     /// A commit, or a package's SHA-256.
     pub revision: Option<String>,
     pub trust: Trust,
+    /// The path in it of the folder that is a whole repository.
+    repository: Option<String>,
     _temporary: Option<TempDir>,
 }
 
@@ -47,6 +50,7 @@ impl Fetched {
             origin: None,
             revision: None,
             trust: Trust::Community,
+            repository: None,
             _temporary: None,
         })
     }
@@ -60,7 +64,7 @@ impl Fetched {
             revision,
             ..SourceRow::local(&self.name)
         };
-        Provenance { source, folders: Default::default() }
+        Provenance { source, folders: Default::default(), repository: self.repository.clone() }
     }
 }
 
@@ -139,8 +143,24 @@ fn clone(address: &GitAddress, settings: &Settings, observer: &dyn Observer) -> 
         origin: address.origin(),
         revision: Some(checkout.id().into()),
         trust: Trust::Community,
+        repository: address.subfolder.is_none().then(|| ".".into()),
         _temporary: Some(temporary),
     })
+}
+
+/// `git archive`, which makes GitHub's downloads, ends a zip with the commit's id and starts a tar with it.
+fn is_git_archive(bytes: &[u8]) -> bool {
+    let mut head = Vec::new();
+    // Anything that is not gzip leaves it empty.
+    let _ = flate2::read::GzDecoder::new(bytes).take(100).read_to_end(&mut head);
+    let ends_with_id = |end: &[u8; 42]| end[..2] == [40, 0] && end[2..].iter().all(u8::is_ascii_hexdigit);
+    [bytes, &head].iter().any(|tar| tar.starts_with(b"pax_global_header"))
+        || bytes.last_chunk().is_some_and(ends_with_id)
+}
+
+fn only_name_in(dir: &Path) -> Option<String> {
+    let mut entries = fs::read_dir(dir).ok()?.flatten();
+    entries.next().filter(|_| entries.next().is_none())?.file_name().into_string().ok()
 }
 
 fn open_package(bytes: &[u8], file_name: &str) -> Result<Fetched> {
@@ -164,6 +184,7 @@ fn open_package(bytes: &[u8], file_name: &str) -> Result<Fetched> {
         root = named;
     }
     Ok(Fetched {
+        repository: is_git_archive(bytes).then(|| only_name_in(&root)).flatten(),
         name: name.into(),
         root,
         kind: "package",

@@ -99,6 +99,8 @@ fn mirror_commit(mirror: &Mirror, address: &GitAddress, objects: &Path) -> Resul
         .map(|skill| {
             let origin =
                 Origin { url: address.origin(), revision: Some(checkout.id().into()), ..Origin::default() };
+            let is_repository = address.subfolder.is_none() && skill.path.as_os_str().is_empty();
+            let origin = Origin { is_repository, ..origin };
             // A copy that lacks the pointers to its submodules has the bare id, and is written again.
             let has_submodule = skill.objects.iter().any(|object| object.kind == ObjectKind::Submodule);
             let key = [skill.id, if has_submodule { "+" } else { "" }].concat();

@@ -60,6 +60,7 @@ fn repository(mirror: &Mirror, home: String, installs: Option<&Installs>) -> Ent
     let url = shown_remote(&format!("{}/{home}", mirror.settings.github_url.trim_end_matches('/')));
     let origin = Origin {
         url: Some(url.clone()).filter(|url| !url.starts_with("file:")),
+        is_repository: true,
         installs: installs.cloned().unwrap_or_default(),
         ..Origin::default()
     };

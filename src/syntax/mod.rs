@@ -1,6 +1,7 @@
 //! Parsers, one file for each language. Each lowers text to [facts](crate::facts) and judges nothing.
 
 mod data;
+mod errors;
 mod html;
 mod javascript;
 mod loose;
@@ -12,6 +13,7 @@ mod python;
 mod shell;
 mod tree;
 
+pub use errors::first_error;
 pub use loose::{commands_in, language_of_snippet, statements_at};
 use tree::Lowered;
 

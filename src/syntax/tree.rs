@@ -108,17 +108,20 @@ thread_local! {
     static PARSER: RefCell<Parser> = RefCell::new(Parser::new());
 }
 
+pub(super) fn parse(grammar: &Grammar, text: &str) -> Option<tree_sitter::Tree> {
+    PARSER.with_borrow_mut(|parser| {
+        parser.set_language(&(grammar.tables)()).ok()?;
+        parser.parse(text, None)
+    })
+}
+
 pub(super) fn lower(grammar: &Grammar, piece: &Piece, spots: &[usize], budget: &Budget) -> Option<Lowered> {
     if !budget.spend(Limit::ParsedBytes, piece.text.len()) {
         return None;
     }
     // Some grammars take a last line with no end for an error.
     let text = format!("{}\n", (grammar.tidy)(&piece.text));
-    let tree = PARSER.with_borrow_mut(|parser| {
-        parser.set_language(&(grammar.tables)()).ok()?;
-        parser.parse(&text, None)
-    });
-    let Some(tree) = tree else {
+    let Some(tree) = parse(grammar, &text) else {
         budget.give_up("its code could not be parsed");
         return None;
     };

@@ -6,6 +6,7 @@ mod inert;
 mod lines;
 mod redact;
 mod runs;
+mod spaces;
 mod tokens;
 pub mod unmask;
 pub mod words;
@@ -19,4 +20,5 @@ pub use redact::{
     redact_paths_and_logins, shaped_spans,
 };
 pub use runs::long_runs;
+pub use spaces::{is_odd_space, name_of_space, odd_space_hint};
 pub use tokens::estimate_tokens;

@@ -3,49 +3,19 @@
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
+use super::known_fields::{is_known, meant_by};
+use super::slips;
 use crate::checks::file_report::{Draft, Manifest};
 use crate::checks::pass::Pass;
+use crate::checks::skill_files::SkillFiles;
 use crate::rules::RuleSet;
 use crate::skill::{FrontMatter, FrontMatterProblem};
+use crate::text::{is_odd_space, name_of_space};
 
+const MOST_SLIPS: usize = 50;
 const LONGEST_NAME: usize = 64;
 const LONGEST_DESCRIPTION: usize = 1024;
 const LONGEST_COMPATIBILITY: usize = 500;
-
-const SPECIFICATION: &[&str] =
-    &["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
-const CLAUDE_CODE: &[&str] = &[
-    "when_to_use",
-    "argument-hint",
-    "arguments",
-    "disable-model-invocation",
-    "user-invocable",
-    "disallowed-tools",
-    "model",
-    "effort",
-    "context",
-    "agent",
-    "background",
-    "hooks",
-    "paths",
-    "shell",
-];
-const HERMES: &[&str] = &[
-    "version",
-    "author",
-    "tags",
-    "category",
-    "platforms",
-    "prerequisites",
-    "dependencies",
-    "related_skills",
-    "setup",
-    "required_environment_variables",
-    "required_credential_files",
-    "environments",
-];
-const OPENCLAW: &[&str] =
-    &["homepage", "command-dispatch", "command-tool", "command-arg-mode", "emoji", "slug", "read_when"];
 
 pub fn check_fields(pass: &mut Pass, front: &FrontMatter) {
     let document = pass.document;
@@ -82,6 +52,7 @@ pub fn check_fields(pass: &mut Pass, front: &FrontMatter) {
         }
         None => {}
     }
+    check_slips(pass);
     let mut raise = |rule, field, message: String| {
         pass.hits.raise(rule, document.field_span(field)).saying(message);
     };
@@ -92,7 +63,11 @@ pub fn check_fields(pass: &mut Pass, front: &FrontMatter) {
     }
     for (field, rule) in [("name", "schema/missing-name"), ("description", "schema/missing-description")] {
         if front.text(field).is_none() && front.get(field).is_none_or(is_scalar) {
-            raise(rule, field, format!("`{field}` is missing or empty"));
+            let misspelt = front.fields.keys().find(|key| meant_by(key, front) == Some(field));
+            match misspelt {
+                Some(key) => raise(rule, field, format!("`{key}` is no field: did you mean `{field}`?")),
+                None => raise(rule, field, format!("`{field}` is missing or empty")),
+            }
         }
     }
     if let Some(fault) = front.text("name").and_then(|name| name_fault(&name)) {
@@ -109,17 +84,42 @@ pub fn check_fields(pass: &mut Pass, front: &FrontMatter) {
             raise(rule, field, format!("`{field}` has {length} characters; the limit is {longest}"));
         }
     }
-    let is_known =
-        |key: &str| [SPECIFICATION, CLAUDE_CODE, HERMES, OPENCLAW].iter().any(|known| known.contains(&key));
+    if front.text("description").is_some_and(|text| text.contains(['<', '>'])) {
+        let message = "The description holds `<` or `>`, which Anthropic's validator refuses";
+        raise("schema/angle-brackets", "description", message.into());
+    }
     let unknown: Vec<&str> =
         front.fields.keys().map(String::as_str).filter(|key| !is_known(key)).take(12).collect();
     if let Some(first) = unknown.first() {
+        let with_guess = |key: &&str| match meant_by(key, front) {
+            Some(meant) => format!("{key} (did you mean `{meant}`?)"),
+            None => (*key).to_owned(),
+        };
+        let unknown: Vec<String> = unknown.iter().map(with_guess).collect();
         raise(
             "schema/unknown-field",
             first,
             format!("Fields that no known agent reads: {}", unknown.join(", ")),
         );
     }
+}
+
+fn check_slips(pass: &mut Pass) {
+    let text = pass.document.text;
+    for (at, space) in slips::odd_spaces(text).into_iter().take(MOST_SLIPS) {
+        let message = format!("This is {}, which YAML does not take for a space", name_of_space(space));
+        pass.hits.raise("schema/no-break-space", at..at + space.len_utf8()).saying(message);
+    }
+    for (key, at) in
+        slips::fields(text).iter().filter_map(|field| Some((field.key, field.cut()?))).take(MOST_SLIPS)
+    {
+        let message = format!("` #` starts a comment, so agents never see the rest of `{key}`");
+        pass.hits.raise("schema/cut-by-comment", at..at + 1).saying(message);
+    }
+}
+
+pub(super) fn fits_type(field: &str, value: &Value) -> bool {
+    FIELD_TYPES.iter().all(|(known, _, fits)| *known != field || fits(value))
 }
 
 fn is_scalar(value: &Value) -> bool {
@@ -137,7 +137,10 @@ const FIELD_TYPES: [FieldType; 6] = [
     ("allowed-tools", "text or a list", |value| !value.is_object()),
 ];
 
-fn name_fault(name: &str) -> Option<String> {
+pub(super) fn name_fault(name: &str) -> Option<String> {
+    if let Some(space) = name.chars().find(|c| is_odd_space(*c)) {
+        return Some(format!("holds {}", name_of_space(space)));
+    }
     let name = normalised(name);
     let length = name.chars().count();
     if length > LONGEST_NAME {
@@ -156,10 +159,12 @@ fn normalised(name: &str) -> String {
 }
 
 /// The names that only the whole skill knows: its folder's, and its SKILL.md's.
-pub fn check_names(rules: &RuleSet, manifest: &Manifest, folder: &str, skill_md: &str) -> Vec<Draft> {
+pub fn check_names(rules: &RuleSet, manifest: &Manifest, skill: &SkillFiles) -> Vec<Draft> {
+    let (folder, skill_md) = (skill.folder, &skill.files[skill.skill_md].row.file);
     let mut drafts = Vec::new();
     if let Some((name, line)) = &manifest.typed_name
         && normalised(name) != normalised(folder)
+        && !(skill.is_repository)()
     {
         let message = format!("The name is `{name}`, but the folder is `{folder}`");
         drafts.push(Draft::new(rules, "schema/name-folder-mismatch").saying(message).on_line(*line));

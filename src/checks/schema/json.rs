@@ -25,7 +25,10 @@ pub(super) fn check(pass: &mut Pass) -> bool {
     let at = text.floor_char_boundary(line_start + error.column().saturating_sub(1));
     let stops_at_comment = text[at..].starts_with("//") || text[at..].starts_with("/*");
     if !stops_at_comment {
-        pass.hits.raise("schema/invalid-json", at..at).saying(format!("The JSON does not parse: {error}"));
+        let hint = crate::text::odd_space_hint(text, error.line());
+        pass.hits
+            .raise("schema/invalid-json", at..at)
+            .saying(format!("The JSON does not parse: {error}{hint}"));
     }
     false
 }

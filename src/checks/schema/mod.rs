@@ -3,7 +3,10 @@
 mod evals;
 mod fields;
 mod json;
+mod known_fields;
 mod links;
+mod repair;
+mod slips;
 
 pub(super) use fields::{check_encoding, check_fields, check_names};
 pub(super) use links::check_links;

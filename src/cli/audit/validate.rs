@@ -2,23 +2,28 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::baseline::{self, Whereabouts};
-use crate::checks::Repetition;
+use crate::checks::{Checker, Repetition};
 use crate::cli::context::Context;
 use crate::cli::reply::{Reply, Status, json_object};
 use crate::cli::setup::embedding::installed_embedder;
 use crate::cli::setup::scanner::{CheckArgs, gate_status};
 use crate::cli::setup::sources;
 use crate::disk::write_atomically;
-use crate::inputs::split_name;
-use crate::model::{AtPath, CheckId, Error, FailOn, Observer, Result, Severity, labels};
+use crate::inputs::{Inputs, split_name};
+use crate::model::{AtPath, CheckId, Error, FOLDER_KIND, FailOn, Observer, Result, Severity, labels};
+use crate::net::git::Tracked;
 use crate::report::validation::{self, Validated, Validation};
-use crate::scan::{FindRepetitions, Scanner, Source, Tally, reports_of};
+use crate::rules::Policy;
+use crate::scan::{FindRepetitions, Fix, Scanner, Source, Tally, repair, reports_of};
+use crate::text::{Redacted, inert_line, inert_lines};
 
 const EXAMPLES: &str = "\
 Examples:
   catalog validate my-skill/
+  catalog validate my-skill/ --fix
   catalog validate skills/ -r cli,sarif,html -o reports/
   catalog validate skills/ --write-baseline accepted.json
   catalog validate skills/ --baseline accepted.json --fail-on caution
@@ -47,6 +52,12 @@ pub struct Args {
     pub paths: Vec<OsString>,
     #[command(flatten)]
     checks: CheckArgs,
+    /// First mend what has one right repair in each SKILL.md, and show the diff
+    #[arg(long)]
+    fix: bool,
+    /// Leave out the skills and files that git does not track, as a commit would
+    #[arg(long)]
+    tracked: bool,
     /// Do not look for sections that repeat each other
     #[arg(long)]
     no_dedup: bool,
@@ -66,9 +77,13 @@ fn report_kind(name: &str) -> Result<ReportKind, String> {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Reply> {
-    let scanner = args.checks.scanner(context)?;
+    let mut scanner = args.checks.scanner(context)?;
+    scanner.settings.checks_scripts = true;
+    scanner.settings.tracked = args.tracked.then(Tracked::here).transpose()?.map(Arc::new);
     let fail_on = scanner.checker.policy.fail_on.clone().unwrap_or_else(FailOn::for_validation);
-    let (mut validation, places) = validate(&args, context, &scanner, fail_on)?;
+    let inputs = sources::inputs(context, &args.paths)?;
+    let fixes = args.fix.then(|| fix(&args, context, &scanner, &inputs.sources)).transpose()?;
+    let (mut validation, places) = validate(&args, context, &scanner, &inputs, fail_on)?;
     let mut status = gate_status(&validation.totals, true);
     if let Some(path) = &args.checks.write_baseline {
         let findings = validation.skills.iter().map(|skill| skill.report.findings.as_slice());
@@ -83,10 +98,44 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
         write_report(*kind, &validation, args.output_dir.as_deref(), context)?;
     }
     let least = if args.verbose { Severity::Info } else { validation.least_severity_shown() };
-    context.reply(status, &validation, || match args.report.contains(&ReportKind::Cli) {
-        true => validation::terminal(&validation, least),
-        false => validation::conclusion(&validation),
+    context.reply(status, &Fixed { validation: &validation, fixes: &fixes }, || {
+        let report = match args.report.contains(&ReportKind::Cli) {
+            true => validation::terminal(&validation, least),
+            false => validation::conclusion(&validation),
+        };
+        fixes.iter().flatten().map(fix_text).chain([report]).collect()
     })
+}
+
+#[derive(serde::Serialize)]
+struct Fixed<'a> {
+    #[serde(flatten)]
+    validation: &'a Validation,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fixes: &'a Option<Vec<Fix>>,
+}
+
+fn fix(args: &Args, context: &Context, scanner: &Scanner, sources: &[Source]) -> Result<Vec<Fix>> {
+    if let Some(source) = sources.iter().find(|source| source.provenance.source.kind != FOLDER_KIND) {
+        return Err(Error::usage(format!(
+            "--fix changes folders, and {} is a package or a URL",
+            source.name
+        )));
+    }
+    let policy = Policy { checks: None, ..scanner.checker.policy.clone() };
+    let judge = Checker::new(policy, context.user_cache_dir.as_deref())?;
+    let mut fixes = Vec::new();
+    for (argument, source) in args.paths.iter().zip(sources) {
+        let shown = |path: &str| shown_folder(split_name(argument).1.as_ref(), source, path);
+        fixes.extend(repair(scanner, &judge, source, shown, context.console)?);
+    }
+    Ok(fixes)
+}
+
+fn fix_text(fix: &Fix) -> String {
+    let changes: Vec<_> = fix.changes.iter().map(Redacted::as_str).collect();
+    let diff = fix.diff.replace("\r\n", "\n");
+    format!("Mended {}: {}\n{}\n", inert_line(&fix.file), changes.join("; "), inert_lines(&diff))
 }
 
 /// Also gives how each skill was reached.
@@ -94,6 +143,7 @@ fn validate(
     args: &Args,
     context: &Context,
     scanner: &Scanner,
+    inputs: &Inputs,
     fail_on: FailOn,
 ) -> Result<(Validation, Vec<Whereabouts>)> {
     let wants_repetitions = !args.no_dedup && scanner.checker.policy.runs(CheckId::Quality);
@@ -112,7 +162,7 @@ fn validate(
     };
     let find: Option<FindRepetitions> = wants_repetitions.then_some(&find);
     let (mut skills, mut places, mut tally) = (Vec::new(), Vec::new(), Tally::default());
-    let (inputs, mut seen) = (sources::inputs(context, &args.paths)?, foldhash::HashSet::default());
+    let mut seen = foldhash::HashSet::default();
     let (mut arguments, mut sources) = (Vec::new(), Vec::new());
     for (argument, source) in args.paths.iter().zip(&inputs.sources) {
         if seen.insert(source.root.canonicalize().at_input(&source.root)?) {

@@ -94,7 +94,8 @@ fn read(path: &Path) -> Result<Config> {
     let config: Config = toml::from_str(&text).map_err(|error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         let line = before.matches('\n').count() + 1;
-        Error::usage(format!("{}:{line}: {}", path.display(), crate::text::redact(error.message())))
+        let hint = crate::text::odd_space_hint(&text, line);
+        Error::usage(format!("{}:{line}: {}{hint}", path.display(), crate::text::redact(error.message())))
     })?;
     Ok(Config { dir: path.parent().unwrap_or(Path::new("")).into(), ..config })
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use crate::text::redact;
+use crate::text::{odd_space_hint, redact};
 
 pub const PROMPT: &[&str] = &["prompt", "question", "task_input"];
 
@@ -16,12 +16,14 @@ pub type Parsed<T> = Result<T, String>;
 pub fn entries_of(text: &str, path: &Path) -> Parsed<Vec<(String, Value)>> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let document = if extension == "yaml" || extension == "yml" {
-        crate::skill::parse_yaml(text).map_err(|error| redact(&error.to_string()).into_owned())?
+        crate::skill::parse_yaml(text)
+            .map_err(|error| redact(&error.to_string()).into_owned() + &odd_space_hint(text, error.line))?
     } else {
         let mut stream = serde_json::Deserializer::from_str(text).into_iter::<Value>();
         let (mut values, mut line, mut counted) = (Vec::new(), 1, 0);
         while let Some(value) = stream.next() {
-            let value = value.map_err(|error| format!("not JSON: {error}"))?;
+            let value =
+                value.map_err(|error| format!("not JSON: {error}{}", odd_space_hint(text, error.line())))?;
             line += text[counted..stream.byte_offset()].matches('\n').count();
             counted = stream.byte_offset();
             values.push((format!("line {line}"), value));

@@ -5,8 +5,10 @@ mod anonymous;
 mod command;
 mod objects;
 mod remote;
+mod tracked;
 
 pub use anonymous::{Anonymous, ROUTE_VARIABLES};
 pub use command::anonymous;
 pub use objects::{Commit, Object, ObjectKind, Reader};
 pub use remote::{Head, Remote, shown_remote};
+pub use tracked::Tracked;

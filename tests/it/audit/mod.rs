@@ -1,11 +1,14 @@
 //! `scan`, `validate` and `rules`.
 
 mod analyser;
+mod authors;
 mod bad_input;
 mod baselines;
+mod fix;
 pub mod fixtures;
 mod gate;
 mod incremental;
+mod licenses;
 mod policy;
 mod reading;
 mod reports;

@@ -111,6 +111,8 @@ fn the_rest(tour: &mut Tour) {
     for (code, line) in steps {
         tour.step(code, line);
     }
+    tour.skill("extra/slips", "Mends slips. Use when: typing", "Look.");
+    tour.step(0, "validate extra/slips --fix");
     second_opinion(tour);
 }
 
