@@ -30,6 +30,7 @@ impl Inputs {
                     provenance: fetched.provenance(),
                 },
             };
+            source.provenance.source.trust = fetched.trust;
             all_fetched.push(fetched);
             source.name = name.map_or(source.name, str::to_owned);
             source.provenance.source.source = source.name.clone();

@@ -22,6 +22,7 @@ mod mcp;
 mod model;
 mod net;
 mod nightly;
+mod origin;
 mod process;
 mod prose;
 mod report;

@@ -14,6 +14,7 @@ CREATE OR REPLACE VIEW checks AS FROM 'latest/checks.parquet';
 CREATE OR REPLACE VIEW dedupe AS FROM 'dedupe/dedupe.parquet';
 CREATE OR REPLACE VIEW duplicates AS FROM 'dedupe/duplicates.parquet';
 CREATE OR REPLACE VIEW clusters AS FROM 'dedupe/clusters.parquet';
+CREATE OR REPLACE VIEW campaigns AS FROM 'dedupe/campaigns.parquet';
 CREATE OR REPLACE VIEW scores AS FROM 'lift/scores.parquet';
 -- Each observation once. A table from before `standing` gains it at the next `catalog lift`.
 CREATE OR REPLACE VIEW counted_scores AS
@@ -46,6 +47,8 @@ WITH copies AS (
     SELECT run_id, skill_id, tampered, canonical,
            max(skill_id) FILTER (canonical) OVER (PARTITION BY cluster_id) AS canonical_id
     FROM clusters WHERE level = 'copy'
+), marked AS (
+    SELECT DISTINCT run_id, skill_id, tampered FROM clusters WHERE tampered
 ), measured AS (
     SELECT skill_id, skill_digest, with_skill - baseline AS lift FROM counted_scores WHERE with_skill - baseline IS NOT NULL
 ), by_digest AS (
@@ -54,10 +57,11 @@ WITH copies AS (
     SELECT skill_id, avg(lift) AS lift FROM measured WHERE skill_digest IS NULL GROUP BY ALL
 )
 SELECT s.skill_id, s.source, s.name, s.digest, s.verdict, s.valid, s.quality, s.tokens,
-       CASE WHEN NOT c.canonical THEN c.canonical_id END AS copy_of, c.tampered,
+       CASE WHEN NOT c.canonical THEN c.canonical_id END AS copy_of, coalesce(m.tampered, c.tampered) AS tampered,
        coalesce(d.lift, i.lift) AS lift
 FROM skills s
 LEFT JOIN copies c USING (run_id, skill_id)
+LEFT JOIN marked m USING (run_id, skill_id)
 LEFT JOIN by_digest d ON d.skill_digest = s.digest
 LEFT JOIN by_id i ON i.skill_id = s.skill_id;
 

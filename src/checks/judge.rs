@@ -13,8 +13,8 @@ use crate::rules::Override;
 use crate::text::redact_name;
 
 impl Checker {
-    /// `row` has the skill's identity and digest; the rest is filled in. `accept` marks the findings
-    /// that a baseline accepts.
+    /// `row` has the skill's identity and digest, and its repository's licence; the rest is filled in.
+    /// `accept` marks the findings that a baseline accepts.
     pub fn judge(
         &self,
         mut row: SkillRow,
@@ -30,7 +30,7 @@ impl Checker {
         row.tokens = skill_md.as_ref().filter(|report| report.manifest.is_some()).map(|report| report.tokens);
         let manifest = skill_md.and_then(|report| report.manifest.take());
         if let Some(manifest) = &manifest {
-            row.license = self.check_form(&skill, manifest, &mut findings);
+            row.license = self.check_form(&skill, manifest, row.license.take(), &mut findings);
         }
         lint::check_skill(&self.rules, &skill, &mut findings);
         if skill.checks_scripts && self.policy.runs(CheckId::Lint) {
@@ -77,7 +77,13 @@ impl Checker {
     }
 
     /// Returns the skill's licence.
-    fn check_form(&self, skill: &SkillFiles, manifest: &Manifest, findings: &mut Findings) -> Option<String> {
+    fn check_form(
+        &self,
+        skill: &SkillFiles,
+        manifest: &Manifest,
+        inherited: Option<String>,
+        findings: &mut Findings,
+    ) -> Option<String> {
         let names = schema::check_names(&self.rules, manifest, skill);
         findings.extend(names.into_iter().map(|draft| (Some(skill.skill_md), draft)));
         schema::check_links(&self.rules, skill, findings);
@@ -89,7 +95,7 @@ impl Checker {
                 Draft::new(&self.rules, "quality/repeated-section").saying(message).on_line(*line),
             ));
         }
-        license::check_skill(self, skill, manifest.license.as_ref(), findings)
+        license::check_skill(self, skill, manifest.license.as_ref(), inherited, findings)
     }
 
     fn describe_reach(&self, row: &mut SkillRow, skill: &SkillFiles, findings: &Findings) {

@@ -46,6 +46,10 @@ impl FileKind {
         Self { language, role }
     }
 
+    pub fn is_license(name: &str) -> bool {
+        Self::of(name).role == Role::License
+    }
+
     pub fn is_markdown(self) -> bool {
         self.language == Language::Markdown
     }

@@ -1,5 +1,7 @@
 //! Licences by their names and their texts.
 
+use std::sync::LazyLock;
+
 use serde::Deserialize;
 use spdx::{Expression, ParseMode};
 
@@ -62,6 +64,12 @@ impl Known {
 
 pub(super) fn restricted(id: &str) -> String {
     format!("LicenseRef-{id}-restricted")
+}
+
+/// The SPDX id of a licence file that belongs to no skill.
+pub fn license_of_text(bytes: &[u8]) -> Option<String> {
+    static KNOWN: LazyLock<Result<Known>> = LazyLock::new(Known::load);
+    KNOWN.as_ref().ok()?.by_text(&crate::text::decode(bytes))
 }
 
 fn plain_words(text: &str) -> String {

@@ -26,11 +26,12 @@ pub(super) fn check_file(pass: &mut Pass) {
     pass.report.license = by_header.filter(|named| by_text != Some(restricted(named))).or(by_text);
 }
 
-/// Returns the skill's licence.
+/// Returns the skill's licence, which is `inherited` if it says nothing of its own.
 pub(super) fn check_skill(
     checker: &Checker,
     skill: &SkillFiles,
     declared: Option<&Declared>,
+    inherited: Option<String>,
     findings: &mut Findings,
 ) -> Option<String> {
     let rules = &checker.rules;
@@ -54,6 +55,7 @@ pub(super) fn check_skill(
     };
 
     let has_license_file = skill.files.iter().any(|file| file.kind.role == Role::License);
+    let license = license.or(inherited.filter(|_| declared.is_none() && !has_license_file));
     match (&license, declared) {
         (Some(license), _) => {
             // With several licence files, each may cover a part.
@@ -119,7 +121,7 @@ fn family(id: &str) -> &str {
     id.trim_end_matches('+').trim_end_matches("-only").trim_end_matches("-or-later")
 }
 
-fn shares_a_license(one: &str, other: &str) -> bool {
+pub fn shares_a_license(one: &str, other: &str) -> bool {
     let ids = |expression| {
         str::split(expression, [' ', '(', ')'])
             .filter(|word| !matches!(*word, "" | "AND" | "OR" | "WITH"))

@@ -30,5 +30,7 @@ mod verdict;
 pub use checker::Checker;
 pub use file_report::FileReport;
 pub use kind::FileKind;
+pub use known_licenses::license_of_text;
+pub use license::shares_a_license;
 pub use skill_files::{CheckedFile, Repetition, SkillFiles};
 pub use verdict::inherit_from_nested;

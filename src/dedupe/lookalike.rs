@@ -1,11 +1,17 @@
 //! Names made to be mistaken for one another.
 
+use std::cmp::Reverse;
 use std::hash::BuildHasher;
 use std::sync::LazyLock;
 
 use unicode_normalization::UnicodeNormalization;
 
+use super::precedence::{Precedence, age};
+use super::subject::Subject;
+use crate::index::name_of;
+use crate::skill::body_of;
 use crate::text::is_invisible;
+use crate::text::words::words;
 
 const SEPARATORS: [char; 6] = ['-', '_', ' ', '.', ':', '/'];
 /// In a shorter word, one letter usually makes another word.
@@ -41,7 +47,7 @@ pub fn look_alike(a: &str, b: &str) -> bool {
     a != b && plain(a) != plain(b) && (is_mistyped(a, b) || look(a) == look(b))
 }
 
-/// One word differs, by one slip. A plural or a number is an ordinary new name.
+/// One word differs, by one slip. Another form of the word, or a number, is an ordinary new name.
 fn is_mistyped(a: &str, b: &str) -> bool {
     let (a, b) = (a.to_lowercase(), b.to_lowercase());
     let (a, b): (Vec<&str>, Vec<&str>) = (a.split(SEPARATORS).collect(), b.split(SEPARATORS).collect());
@@ -51,18 +57,50 @@ fn is_mistyped(a: &str, b: &str) -> bool {
     };
     let (short, long) = if one.len() <= other.len() { (one, other) } else { (other, one) };
     let is_word = |word: &str| word.bytes().all(|byte| byte.is_ascii_alphabetic());
-    if long.len() < SHORTEST_MISTYPED || !(is_word(short) || is_word(long)) {
+    if long.len() < SHORTEST_MISTYPED || !(is_word(short) || is_word(long)) || are_forms(short, long) {
         return false;
     }
     let (short, long): (Vec<char>, Vec<char>) = (short.chars().collect(), long.chars().collect());
     let same = short.iter().zip(&long).take_while(|(a, b)| a == b).count();
     match (&short[same..], &long[same..]) {
-        ([], [added]) => !added.is_ascii_digit() && (*added != 's' || short.ends_with(&['s'])),
+        ([], [added]) => !added.is_ascii_digit(),
         ([a, b, rest @ ..], [c, d, more @ ..]) if (a, b) == (d, c) && rest == more => true,
         ([_, rest @ ..], [_, more @ ..]) if rest == more => true,
         (rest, [_, more @ ..]) => rest == more,
         _ => false,
     }
+}
+
+/// Whether they are one word with two endings, or in two spellings. `long` is not the shorter.
+fn are_forms(short: &str, long: &str) -> bool {
+    const ENDINGS: [&str; 12] = ["", "e", "s", "y", "es", "ed", "er", "or", "ers", "ors", "al", "is"];
+    const SPELLINGS: [(&str, &str); 7] = [
+        ("ise", "ize"),
+        ("isa", "iza"),
+        ("isi", "izi"),
+        ("yse", "yze"),
+        ("our", "or"),
+        ("tre", "ter"),
+        ("nce", "nse"),
+    ];
+    let stems = |word: &str| -> Vec<String> {
+        let stems = ENDINGS.iter().filter_map(|ending| Some((word.strip_suffix(ending)?, ending)));
+        stems
+            .filter(|(stem, ending)| **ending != "s" || !stem.ends_with('s'))
+            .map(|(stem, _)| stem.into())
+            .collect()
+    };
+    let respelled =
+        |word: &str| SPELLINGS.iter().fold(word.to_owned(), |word, (one, other)| word.replace(one, other));
+    stems(short).iter().any(|stem| stems(long).contains(stem)) || respelled(short) == respelled(long)
+}
+
+/// Of two names that look alike, sorts the established one first. `bearers` is how many skills have it.
+pub fn standing_of_name(subject: Subject, bearers: usize, precedence: &Precedence) -> impl Ord + use<> {
+    let (row, name) = (subject.row, name_of(subject.row));
+    let (own, body) = (words(name), words(body_of(&subject.skill_md())));
+    let is_in_body = !own.is_empty() && body.windows(own.len()).any(|run| run == own);
+    (!precedence.is_vouched_for(row), oddness(name), age(row), Reverse((row.installs, bearers, is_in_body)))
 }
 
 /// How much a name looks like the imposter of the two, by its characters alone.
@@ -144,6 +182,11 @@ mod tests {
         }
         for name in RENAMES {
             assert!(!look_alike("pdf-tools", name), "{name}");
+        }
+        for (a, b) in
+            [("humanize", "humanizer"), ("optimise", "optimize"), ("colour", "color"), ("adapter", "adaptor")]
+        {
+            assert!(!look_alike(a, b), "{a}");
         }
         assert!(look_alike("markdown", "rnarkdown"));
         assert!(!look_alike("demo1", "demo2") && !look_alike("copy-a", "copy-b"));

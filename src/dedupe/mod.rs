@@ -1,7 +1,11 @@
 //! Which skills are duplicates of which.
 
+mod additions;
+mod addresses;
+mod campaigns;
 mod clusters;
 mod explain;
+mod families;
 mod groups;
 mod links;
 mod lookalike;
@@ -9,6 +13,7 @@ mod nearest;
 mod pairs;
 mod party;
 mod pipeline;
+mod precedence;
 mod repetition;
 mod share;
 mod signs;
@@ -16,7 +21,7 @@ mod stopwatch;
 mod subject;
 mod tampering;
 
-pub use explain::explain;
+pub use explain::{Registry, explain};
 pub use nearest::{Nearest, nearest};
 pub use party::Party;
 pub use pipeline::run;
@@ -39,13 +44,21 @@ pub struct Thresholds {
 }
 
 impl Thresholds {
-    fn kind(self, is_identical: bool, body_similarity: f64, cosine: Option<f64>) -> Option<DuplicateKind> {
+    fn kind(
+        self,
+        is_identical: bool,
+        body_similarity: f64,
+        are_kin: bool,
+        cosine: Option<f64>,
+    ) -> Option<DuplicateKind> {
         if is_identical {
             Some(DuplicateKind::Identical)
         } else if body_similarity >= self.copy {
             Some(DuplicateKind::Copy)
+        } else if cosine >= Some(self.overlap) {
+            Some(DuplicateKind::Overlap)
         } else {
-            (cosine >= Some(self.overlap)).then_some(DuplicateKind::Overlap)
+            are_kin.then_some(DuplicateKind::Derived)
         }
     }
 }

@@ -3,12 +3,12 @@
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::precedence::Precedence;
 use super::signs::Signs;
-use super::tampering::copies;
+use super::tampering::{claim_against, copies};
 use super::{Party, Thresholds};
 use crate::index::{
     Corpus, Embedder, Entry, Likeness, Lookup, Roster, Shingles, cosines_with, digest_key, embed_skill,
-    preference,
 };
 use crate::model::{Band, Observer, Result, SimilarHit, TamperedCopy};
 use crate::skill::body_of;
@@ -43,8 +43,15 @@ pub fn nearest(
         observer.warn("the description is empty, a placeholder or not in the model's language, so only bodies were compared");
     }
     let marks = lookup.keywords()?.marks_in(&new.shingles)?;
-    let candidates =
+    let kin = lookup.kin()?.of(store, &new.traits(), observer)?;
+    let mut candidates =
         candidates(&roster, new, &marks, vector.as_deref(), lowest_score.min(thresholds.overlap));
+    let related = roster
+        .entries()
+        .iter()
+        .filter(|entry| entry.twins().is_some() && kin.contains_key(&entry.digest_key()));
+    candidates.extend(related.map(|entry| (entry.row(), entry)));
+    let precedence = Precedence::of(&roster.run)?;
     let corpus = Corpus::part(store, roster.run.clone(), &rows_with_nested(roster.entries(), &candidates))?;
     let entry_of = |skill: usize| candidates.get(&corpus.rows[skill]).map(|entry| (skill, *entry));
     let candidates: Vec<(usize, &Entry)> = (0..corpus.skills.len()).filter_map(entry_of).collect();
@@ -61,36 +68,40 @@ pub fn nearest(
     };
     let likenesses: Vec<_> = candidates.par_iter().map(likeness_of).collect();
     let copies_any = likenesses.iter().any(|likeness| copies(*likeness, thresholds.copy));
-    let signs = if copies_any { Signs::read(&corpus)? } else { Signs::default() };
+    let signs = if copies_any || !kin.is_empty() { Signs::read(&corpus)? } else { Signs::default() };
     let compare = |((skill, entry), likeness): ((usize, &Entry), Likeness)| {
         let stored = signs.subject(&corpus, skill);
         let is_identical = stored.row.digest == new.row.digest;
         let (body_similarity, cosine) =
             (if is_identical { 1.0 } else { likeness.similarity() }, cosines.get(&skill).copied());
-        let score = cosine.map_or(body_similarity, |cosine| cosine.max(body_similarity));
+        let kinship = kin.get(&entry.digest_key()).filter(|_| body_similarity < thresholds.copy);
+        let score =
+            cosine.into_iter().chain(kinship.map(|kinship| kinship.score)).fold(body_similarity, f64::max);
+        let claim =
+            claim_against([new.subject(), stored], likeness, kinship.is_some(), thresholds.copy, &precedence)
+                .filter(|_| !entry.is_tampered());
         let hit = SimilarHit {
             skill_id: stored.row.skill_id.clone(),
             name: stored.row.name.clone(),
             score,
             verdict: stored.row.verdict,
             band: Band::of(score),
-            kind: thresholds.kind(is_identical, body_similarity, cosine),
+            kind: thresholds.kind(is_identical, body_similarity, kinship.is_some(), cosine),
             body_similarity,
             cosine,
-            tampered: copies(likeness, thresholds.copy)
-                && !entry.is_tampered()
-                && new.subject().tampers_with(stored),
+            kinship: kinship.map(|kinship| kinship.score),
+            evidence: kinship.map(|kinship| kinship.evidence()).unwrap_or_default(),
+            tampered: claim.is_some(),
             copies: entry.twins().unwrap_or(0),
         };
-        (score >= lowest_score || hit.kind.is_some() || hit.tampered).then_some((hit, stored, likeness))
+        (score >= lowest_score || hit.kind.is_some() || hit.tampered).then_some((hit, stored, claim))
     };
     let mut found: Vec<_> = candidates.into_par_iter().zip(likenesses).filter_map(compare).collect();
     found.sort_by(|(a, a_stored, _), (b, b_stored, _)| {
         let by_score = b.score.total_cmp(&a.score).then(b.body_similarity.total_cmp(&a.body_similarity));
-        by_score.then_with(|| preference(a_stored.row).cmp(&preference(b_stored.row)))
+        by_score.then_with(|| precedence.key(a_stored.row).cmp(&precedence.key(b_stored.row)))
     });
-    let original = found.iter().find(|(hit, ..)| hit.tampered);
-    let tampered = original.map(|(_, stored, likeness)| new.subject().describe_tampering(*stored, *likeness));
+    let tampered = found.iter().find_map(|(.., claim)| *claim).map(|claim| claim.describe());
     Ok(Nearest {
         hits: found.into_iter().map(|(hit, ..)| hit).collect(),
         tampered,

@@ -2,7 +2,7 @@
 
 use super::signs::{Sign, Signs, folder_between};
 use super::subject::{Holder, Subject};
-use crate::index::{Corpus, Shingles};
+use crate::index::{Corpus, Shingles, traits_of_skill};
 use crate::model::{FileRow, Result, SkillReport, SkillRow};
 use crate::skill::body_of;
 
@@ -40,6 +40,10 @@ impl Party {
 
     fn new(row: SkillRow, files: Vec<FileRow>, skill_md: String, signs: Vec<Sign>) -> Self {
         Self { shingles: Shingles::of(body_of(&skill_md)), row, files, skill_md, signs }
+    }
+
+    pub(super) fn traits(&self) -> Vec<u32> {
+        traits_of_skill(&self.row, &self.skill_md, self.files.iter().map(|row| (&row.file, &row.digest)))
     }
 
     pub(super) fn subject(&self) -> Subject<'_> {

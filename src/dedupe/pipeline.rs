@@ -4,9 +4,12 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-use super::clusters::Clusters;
+use super::campaigns::campaigns;
+use super::clusters::{Clusters, mark_tampered};
+use super::families::Relatives;
 use super::groups::Groups;
 use super::links::Links;
+use super::precedence::Precedence;
 use super::signs::Signs;
 use super::stopwatch::Stopwatch;
 use super::tampering::{Hunt, Original};
@@ -16,8 +19,8 @@ use crate::index::{
     search_overlaps,
 };
 use crate::model::{
-    ClusterLevel, ClusterRow, ClusterSize, Compared, DedupeSummary, DuplicateKind, NotCompared, Observer,
-    Result, TamperedCopy,
+    CampaignRow, CampaignSize, ClusterLevel, ClusterRow, ClusterSize, Compared, DedupeSummary, DuplicateKind,
+    NotCompared, Observer, Result, TamperedCopy, Verdict,
 };
 use crate::store::{StoreWriter, write_table};
 
@@ -65,22 +68,33 @@ fn write_tables(
 ) -> Result<(DedupeSummary, Option<Meaning>)> {
     let mut search = groups.bodies.resume_copies(thresholds.copy, observer);
     search.take_shares(observer);
-    let compared = Compared { bodies: search.to_compare(), descriptions: None };
+    let mut compared = Compared { bodies: search.to_compare(), ..Compared::default() };
     search_copies(&groups.bodies, thresholds.copy, &search, observer);
     groups.bodies.check()?;
     let copy_links = Links::new(search.keep()?, groups.bodies.count());
-    watch.lap("copies");
 
-    let signs = Signs::read(corpus)?;
-    let hunt = Hunt::new(corpus, &signs, groups, thresholds.copy);
-    let originals = hunt.originals(&copy_links, observer);
-    let mut tampered = describe(corpus, groups, &hunt, &originals);
+    let (signs, precedence) = (Signs::read(corpus)?, Precedence::of(&corpus.run)?);
+    let mut clusters = Clusters::of_copies(corpus, groups, &precedence, &signs, &copy_links, thresholds);
+    watch.lap("copies");
+    let relatives = Relatives::find(store, corpus, clusters.canonicals(), observer)?;
+    compared.traits = relatives.asked;
+    watch.lap("families");
+
+    let originals = Hunt::new(corpus, &signs, groups, &precedence, thresholds.copy).originals(
+        &copy_links,
+        &relatives,
+        observer,
+    );
+    let mut tampered = describe(corpus, groups, &originals);
+    let campaigns = campaigns(corpus, &signs, &precedence);
     watch.lap("tampering");
 
-    let clusters = Clusters::of_copies(corpus, groups, &copy_links, &originals, thresholds);
-    let mut rows = clusters.copy_rows(&tampered);
+    clusters.demote(&originals, &copy_links);
+    let mut rows = clusters.copy_rows();
+    rows.extend(clusters.family_rows(&relatives));
+    mark_tampered(&mut rows, &tampered);
     let mut pairs = pairs::copy_pairs(groups, &copy_links);
-    tampered.sort_by_key(|copy| Reverse(copy.verdict));
+    tampered.sort_by_key(|copy| Reverse((copy.added_severity, copy.verdict)));
     let mut summary = DedupeSummary {
         run_id: corpus.run.id.clone(),
         skills: corpus.skills.len(),
@@ -88,6 +102,7 @@ fn write_tables(
         overlap_threshold: thresholds.overlap,
         tampered: tampered.len(),
         tampered_copies: tampered,
+        campaigns: campaign_sizes(&campaigns),
         capped: copy_links.capped(),
         unread: corpus.skills.iter().filter(|skill| skill.skill_md_digest.is_none()).count(),
         lost: groups.lost,
@@ -95,7 +110,7 @@ fn write_tables(
         ..DedupeSummary::default()
     };
     count_copies(&rows, &mut summary);
-    drop((hunt, copy_links));
+    drop((originals, relatives, copy_links));
     groups.bodies.drop_sets();
     watch.lap("clusters");
 
@@ -121,6 +136,7 @@ fn write_tables(
     let staged = store.stage()?;
     summary.pairs = pairs::write(staged.path(), corpus, meaning.as_ref(), pairs)?;
     write_table(staged.path(), Some(&corpus.run.id), &rows)?;
+    write_table(staged.path(), Some(&corpus.run.id), &campaigns)?;
     write_table(staged.path(), None, &[summary.row()])?;
     store.replace(staged, &store.dedupe_dir())?;
     summary.largest_clusters = largest(&rows);
@@ -129,16 +145,9 @@ fn write_tables(
 }
 
 /// Sorted by skill id.
-fn describe(
-    corpus: &Corpus,
-    groups: &Groups,
-    hunt: &Hunt,
-    originals: &[Option<Original>],
-) -> Vec<TamperedCopy> {
+fn describe(corpus: &Corpus, groups: &Groups, originals: &[Option<Original>]) -> Vec<TamperedCopy> {
     let describe = |(variant, original): (usize, &Option<Original>)| {
-        let original = (*original)?;
-        let copy =
-            hunt.subject(variant).describe_tampering(hunt.subject(original.variant), original.likeness);
+        let copy = original.as_ref()?.claim.describe();
         let ids =
             groups.skills_of_variant[variant].iter().map(|skill| corpus.skills[*skill].skill_id.clone());
         Some(ids.map(move |skill_id| TamperedCopy { skill_id, ..copy.clone() }))
@@ -166,8 +175,22 @@ fn embed(
     pending.finish(observer)
 }
 
+fn campaign_sizes(rows: &[CampaignRow]) -> Vec<CampaignSize> {
+    let size = |rows: &[CampaignRow]| CampaignSize {
+        address: rows[0].address.clone(),
+        skills: rows.len(),
+        unblocked: rows.iter().filter(|row| row.verdict != Some(Verdict::Dangerous)).count(),
+    };
+    rows.chunk_by(|a, b| a.address == b.address).map(size).collect()
+}
+
 fn count_copies(rows: &[ClusterRow], summary: &mut DedupeSummary) {
-    let count = |kind| rows.iter().filter(|row| row.kind == kind).count();
+    let at_level = |level| rows.iter().filter(move |row| row.level == level);
+    let count = |kind| at_level(ClusterLevel::Copy).filter(|row| row.kind == kind).count();
+    summary.derived = rows.iter().filter(|row| row.kind == Some(DuplicateKind::Derived)).count();
+    summary.families = at_level(ClusterLevel::Family).filter(|row| row.canonical).count();
+    let dropping = rows.iter().filter(|row| row.license_dropped == Some(true));
+    summary.license_dropped = dropping.map(|row| &row.skill_id).collect::<foldhash::HashSet<_>>().len();
     summary.copy_clusters = count(None);
     summary.identical = count(Some(DuplicateKind::Identical));
     summary.copies = count(Some(DuplicateKind::Copy));

@@ -28,7 +28,7 @@ pub fn run_share(
     let groups = first_in_line().and_then(|_turn| Groups::of(store, corpus, thresholds.copy, observer))?;
     let mut search = groups.bodies.resume_copies(thresholds.copy, observer);
     search.narrow_to_share(shard.index, shard.count);
-    let mut compared = Compared { bodies: search.to_compare(), descriptions: None };
+    let mut compared = Compared { bodies: search.to_compare(), ..Compared::default() };
     search_copies(&groups.bodies, thresholds.copy, &search, observer);
     groups.bodies.check()?;
     search.keep_share(shard.index, shard.count)?;

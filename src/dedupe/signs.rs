@@ -1,4 +1,4 @@
-//! The findings that can mark a copy as tampered.
+//! The findings that can mark a copy as tampered, or tie a skill to a campaign.
 
 use std::hash::{BuildHasher, Hash};
 use std::sync::OnceLock;
@@ -11,6 +11,8 @@ use crate::model::{FileRow, FindingRow, Result, SENDS_DATA_RULE, Severity, Skill
 use crate::store::TablePart;
 use crate::text::Redacted;
 use crate::text::words::word_hashes;
+
+const OWN_TERMS_RULE: &str = "license/unrecognised";
 
 #[derive(Debug, Clone)]
 pub struct Sign {
@@ -46,6 +48,10 @@ pub fn is_grave(finding: &FindingRow) -> bool {
 #[derive(Default)]
 pub struct Signs {
     by_skill: HashMap<usize, Vec<Sign>>,
+    /// Each finding that names a host, with its own skill.
+    pub with_hosts: Vec<(usize, FindingRow)>,
+    /// The skills with a licence that has no SPDX id.
+    own_terms: HashSet<usize>,
     /// A hash of each skill's id with each of its files and top folders. Few runs need it.
     paths: OnceLock<Option<HashSet<u64>>>,
 }
@@ -54,6 +60,7 @@ row! {
     struct Gist {
         severity_rank: i64,
         rule: String,
+        host: Option<String>,
     }
 }
 
@@ -79,23 +86,33 @@ impl Signs {
         // Few findings can be signs, so only those are decoded whole.
         let (mut rows, mut places) = (Vec::new(), 0..);
         for batch in corpus.run.reader::<FindingRow, Gist>()? {
-            let may_be_sign =
-                |gist: &Gist| gist.severity_rank >= Severity::High as i64 || gist.rule == SENDS_DATA_RULE;
+            let may_be_sign = |gist: &Gist| {
+                gist.severity_rank >= Severity::High as i64
+                    || gist.host.is_some()
+                    || [SENDS_DATA_RULE, OWN_TERMS_RULE].contains(&&*gist.rule)
+            };
             rows.extend(
                 batch?.iter().zip(&mut places).filter(|(gist, _)| may_be_sign(gist)).map(|(_, place)| place),
             );
         }
         let findings =
             corpus.run.reader_of_part::<FindingRow>(TablePart { rows: Some(&rows), without: &[] })?;
-        for finding in findings.rows_where(|finding| is_grave(finding) || finding.rule == SENDS_DATA_RULE)? {
+        let (mut with_hosts, mut own_terms) = (Vec::new(), HashSet::default());
+        for finding in findings.rows_where(|_| true)? {
             let Some(own) = corpus.position(&finding.skill_id) else { continue };
+            own_terms.extend((finding.rule == OWN_TERMS_RULE).then_some(own));
             let parent = |at: &usize| corpus.position(corpus.skills[*at].parent_id.as_deref()?);
             for at in std::iter::successors(Some(own), parent) {
                 let folder = folder_between(&corpus.skills[at], &corpus.skills[own]);
                 signs.entry(at).or_default().extend(Sign::of(&finding, &folder));
             }
+            with_hosts.extend((finding.host.is_some() && !finding.suppressed).then_some((own, finding)));
         }
-        Ok(Self { by_skill: signs, paths: OnceLock::new() })
+        Ok(Self { by_skill: signs, with_hosts, own_terms, paths: OnceLock::new() })
+    }
+
+    pub fn has_own_terms(&self, skill: usize) -> bool {
+        self.own_terms.contains(&skill)
     }
 
     pub fn subject<'a>(&'a self, corpus: &'a Corpus, at: usize) -> Subject<'a> {

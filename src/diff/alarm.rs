@@ -44,8 +44,12 @@ impl<'a> Alarm<'a> {
             self.gaps.push("`catalog dedupe` did not check overlap".into());
         }
         let meets = |member: &ClusterRow| {
-            let level = if member.level == ClusterLevel::Copy { Condition::Copy } else { Condition::Overlap };
-            (member.tampered && fail_on.has(Condition::Tampered)) || (!member.canonical && fail_on.has(level))
+            let is_asked = match member.level {
+                ClusterLevel::Copy => fail_on.has(Condition::Copy),
+                ClusterLevel::Overlap => fail_on.has(Condition::Overlap),
+                ClusterLevel::Family => false,
+            };
+            (member.tampered && fail_on.has(Condition::Tampered)) || (!member.canonical && is_asked)
         };
         let members = store.dedupe_table::<ClusterRow, ClusterRow>()?.rows_where(meets)?;
         self.duplicates = members.into_iter().map(|member| member.skill_id).collect();

@@ -8,7 +8,8 @@ use crate::model::{Digest, Error, Result, SkillRow, Verdict};
 use crate::store::{Content, Run, Store, TablePart};
 
 /// Nothing that compares or looks up skills reads these, and they are much of a row's size.
-const UNUSED_COLUMNS: [&str; 6] = ["front_matter", "version", "author", "capabilities", "origin", "revision"];
+const UNUSED_COLUMNS: [&str; 7] =
+    ["front_matter", "version", "author", "capabilities", "origin", "revision", "updated_at"];
 
 pub struct Corpus {
     pub run: Run,
@@ -109,8 +110,8 @@ pub fn name_of(skill: &SkillRow) -> &str {
     skill.name.as_deref().unwrap_or_else(|| skill.skill_id.rsplit('/').next().unwrap_or_default())
 }
 
-/// Sorts the skill to keep first: the safer, then the more complete, then the higher quality.
-pub fn preference(skill: &SkillRow) -> impl Ord + '_ {
+/// Sorts the better skill by today's measures first: the safer, the more complete, the higher quality.
+pub fn preference(skill: &SkillRow) -> impl Ord + Send + '_ {
     let safety = skill.verdict.unwrap_or(Verdict::Incomplete);
     let completeness = Reverse((skill.complete, skill.file_count));
     let quality = Reverse(skill.quality.map(|quality| (quality * 1000.0) as i64));

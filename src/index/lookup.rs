@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::meaning::{Pending, stamp_for_query};
-use super::{Corpus, Embedder, Keywords, Roster};
+use super::{Corpus, Embedder, Keywords, Kin, Roster, number_distinct};
 use crate::model::{Error, Observer, Result};
 use crate::store::{Run, Store};
 
@@ -27,6 +27,16 @@ impl<'a> Lookup<'a> {
     pub fn keywords(&self) -> Result<Keywords> {
         let update = || Keywords::open(self.store, self.corpus()?, self.observer);
         Keywords::current(self.store, &self.run).map_or_else(update, Ok)
+    }
+
+    /// Before `dedupe` has found the copies, each distinct SKILL.md stands for itself.
+    pub fn kin(&self) -> Result<Kin> {
+        let update = || {
+            let corpus = self.corpus()?;
+            let (_, firsts) = number_distinct(corpus.skills.iter().map(|skill| &skill.skill_md_digest));
+            Kin::update(self.store, corpus, &firsts, self.observer)
+        };
+        Kin::current(self.store, &self.run, self.observer).map_or_else(update, Ok)
     }
 
     pub fn roster(&self) -> Result<Roster> {

@@ -15,7 +15,7 @@ use crate::model::{AtPath, ClusterRow, Digest, Observer, Result, SkillRow, Table
 use crate::store::{Run, Store};
 use crate::text::words::word_hashes;
 
-const FORMAT: &str = "roster 1";
+const FORMAT: &str = "roster 2";
 const FILE: &str = "roster";
 const ENTRIES: usize = 0;
 const KINDS: usize = 1;
@@ -91,6 +91,10 @@ impl Entry {
 
     pub fn has_name(&self, name_key: u64) -> bool {
         self.name == name_key
+    }
+
+    pub fn digest_key(&self) -> u64 {
+        self.digest
     }
 
     pub fn has_digest(&self, digest_key: u64) -> bool {
@@ -209,16 +213,17 @@ fn write_entries(
     let skills = &corpus.skills;
     let (kind_of, first_of_kind) =
         number_distinct(skills.iter().map(|skill| (&skill.source, skill.verdict, &skill.license)));
-    let (fold_of, folds) = number_distinct(
+    let (fold_of, _) = number_distinct(
         skills.iter().map(|skill| standing.copy_cluster(&skill.skill_id).unwrap_or(&skill.digest)),
     );
     let (variant_of, first_of_variant) = number_distinct(skills.iter().map(|skill| &skill.digest));
-    let (mut in_variant, mut in_fold) = (vec![0; first_of_variant.len()], vec![0; folds.len()]);
+    let mut in_variant = vec![0; first_of_variant.len()];
     variant_of.iter().for_each(|variant| in_variant[*variant] += 1);
-    fold_of.iter().for_each(|fold| in_fold[*fold] += 1);
-    let is_tampered = |at: usize| in_fold[fold_of[at]] > 1 && standing.is_tampered(&skills[at].skill_id);
+    let is_tampered = |at: usize| standing.is_tampered(&skills[at].skill_id);
     let mut by_rank: Vec<usize> = (0..skills.len()).collect();
-    by_rank.par_sort_by_cached_key(|at| (is_tampered(*at), preference(&skills[*at])));
+    by_rank.par_sort_by_cached_key(|at| {
+        (is_tampered(*at), !standing.is_canonical(&skills[*at].skill_id), preference(&skills[*at]))
+    });
     let mut rank_of = vec![0; skills.len()];
     (0..).zip(by_rank).for_each(|(rank, at)| rank_of[at] = rank);
 

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::{
-    ChangeRow, ClusterLevel, ClusterRow, Condition, DedupeRow, DuplicateKind, DuplicateRow, FailOn, LiftRow,
-    SkillReport, Verdict, labels,
+    CampaignRow, ChangeRow, ClusterLevel, ClusterRow, Condition, DedupeRow, DuplicateKind, DuplicateRow,
+    FailOn, LiftRow, Severity, SkillReport, Verdict, labels,
 };
 use crate::text::Redacted;
 
@@ -24,7 +24,13 @@ pub struct DedupeSummary {
     /// Skills in an overlap cluster that are not its canonical skill. Null if not checked.
     pub overlapping: Option<usize>,
     pub overlap_clusters: Option<usize>,
+    /// Skills that descend from their family's canonical skill, and are no copy of it.
+    pub derived: usize,
+    pub families: usize,
+    /// Skills that lack their original's licence.
+    pub license_dropped: usize,
     pub tampered: usize,
+    pub campaigns: Vec<CampaignSize>,
     pub pairs: PairCounts,
     /// Texts with so many neighbours that some of their pairs were left out.
     pub capped: usize,
@@ -95,6 +101,8 @@ labels! {
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Compared {
     pub bodies: usize,
+    /// Those that were looked up for families.
+    pub traits: usize,
     /// Null if overlap was not checked.
     pub descriptions: Option<usize>,
 }
@@ -133,6 +141,14 @@ pub struct ClusterSize {
 }
 
 #[derive(Debug, Clone, Serialize)]
+pub struct CampaignSize {
+    pub address: String,
+    pub skills: usize,
+    /// Those that are not `dangerous` by themselves.
+    pub unblocked: usize,
+}
+
+#[derive(Debug, Clone, Serialize)]
 pub struct StageTime {
     pub stage: &'static str,
     pub seconds: f64,
@@ -147,6 +163,8 @@ pub struct TamperedCopy {
     pub body_similarity: f64,
     /// The share of the original's body that it holds.
     pub containment: f64,
+    /// Of the worst finding that it adds, if it adds any.
+    pub added_severity: Option<Severity>,
     pub reasons: Vec<String>,
     /// The lines behind `reasons` first.
     pub added_lines: Vec<AddedLine>,
@@ -170,6 +188,9 @@ pub struct Explanation {
     /// The share of the first body that the second holds.
     pub a_in_b: f64,
     pub b_in_a: f64,
+    /// Null unless the two descend from one text.
+    pub kinship: Option<f64>,
+    pub evidence: Vec<String>,
     pub cosine: Option<f64>,
     pub copy_threshold: f64,
     pub overlap_threshold: f64,
@@ -211,13 +232,16 @@ impl Band {
 pub struct SimilarHit {
     pub skill_id: String,
     pub name: Option<String>,
-    /// The higher of `body_similarity` and `cosine`.
+    /// The highest of `body_similarity`, `kinship` and `cosine`.
     pub score: f64,
     pub verdict: Option<Verdict>,
     pub band: Option<Band>,
     pub kind: Option<DuplicateKind>,
     pub body_similarity: f64,
     pub cosine: Option<f64>,
+    /// Null unless it is no copy, and the two descend from one text.
+    pub kinship: Option<f64>,
+    pub evidence: Vec<String>,
     /// Whether the new skill is a tampered copy of this one.
     pub tampered: bool,
     /// Other skills in the store that are identical to this one.
@@ -250,6 +274,8 @@ pub struct Dossier {
     pub duplicates: Vec<DuplicateRow>,
     /// Every row of the clusters that it is in.
     pub clusters: Vec<ClusterRow>,
+    /// Every row of the campaigns that it is in.
+    pub campaigns: Vec<CampaignRow>,
     pub lift: Vec<LiftRow>,
     /// Oldest first.
     pub history: Vec<Sighting>,

@@ -1,19 +1,36 @@
 //! The tables under `dedupe/`. The writer adds `run_id` to those that lack it.
 
-use super::{labels, row};
+use super::{Severity, Verdict, labels, row};
 
 labels! {
     pub enum DuplicateKind {
         Identical = "identical",
         Copy = "copy",
         Overlap = "overlap",
+        Derived = "derived",
     }
 }
 
 labels! {
     pub enum ClusterLevel {
         Copy = "copy",
+        Family = "family",
         Overlap = "overlap",
+    }
+}
+
+labels! {
+    /// What puts a cluster's canonical skill before the best of the others.
+    pub enum CanonicalReason {
+        Untampered = "untampered",
+        Signature = "signature",
+        TrustedSource = "trusted_source",
+        FirstSeen = "first_seen",
+        Safer = "safer",
+        MoreComplete = "more_complete",
+        Quality = "quality",
+        Longer = "longer",
+        Nothing = "none",
     }
 }
 
@@ -43,6 +60,28 @@ row! {
         original: Option<String>,
         /// For a tampered skill: what it adds to its original.
         reasons: Vec<String>,
+        /// For a tampered skill: that of the worst finding that it adds, if it adds any.
+        added_severity: Option<Severity>,
+        canonical_reason: Option<CanonicalReason>,
+        /// Whether it lacks the canonical skill's licence. Null for an overlap.
+        license_dropped: Option<bool>,
+        /// For a derived skill: what it has in common with its kin.
+        evidence: Vec<String>,
+    }
+}
+
+row! {
+    /// One skill that uses an address from a critical finding.
+    pub struct CampaignRow in "campaigns" {
+        address: String,
+        skill_id: String,
+        verdict: Option<Verdict>,
+        /// Whether its own finding is critical.
+        critical: bool,
+        /// Of its worst finding about the address, if it has one.
+        rule: Option<String>,
+        file: Option<String>,
+        line: Option<i64>,
     }
 }
 

@@ -71,6 +71,13 @@ row! {
         installs: Option<i64>,
         /// Its source failed, so this is an earlier night's copy.
         stale: bool,
+        /// Who publishes it.
+        owner: Option<String>,
+        /// The earliest evidence of it.
+        first_seen: Option<Timestamp>,
+        updated_at: Option<Timestamp>,
+        /// When this store first saw it.
+        first_scanned: Option<Timestamp>,
     }
 }
 

@@ -13,6 +13,7 @@ labels! {
     }
 }
 
+pub const GIT_KIND: &str = "git";
 /// The one kind of source whose files are the operator's own. `sync` names the others.
 pub const FOLDER_KIND: &str = "folder";
 
@@ -66,6 +67,27 @@ impl SourceRow {
     }
 }
 
+/// What a registry or a repository says of one skill.
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
+pub struct Pedigree {
+    pub owner: Option<String>,
+    /// That of its repository's root.
+    pub license: Option<String>,
+    pub first_seen: Option<Timestamp>,
+    pub updated_at: Option<Timestamp>,
+}
+
+/// By a skill's path from some folder, which is itself `.`.
+pub type Pedigrees = BTreeMap<String, Pedigree>;
+
+impl Pedigree {
+    /// For a folder that is this one skill.
+    pub fn alone(self) -> Pedigrees {
+        [(".".into(), self)].into()
+    }
+}
+
 /// What is known of one folder of a source, and so of every skill in it.
 #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(default)]
@@ -84,6 +106,8 @@ pub struct Origin {
     /// The digest of the folder as `sync` wrote it. Unknown while it is being replaced.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub written: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub pedigrees: Pedigrees,
 }
 
 #[derive(Debug, Clone)]
@@ -93,11 +117,24 @@ pub struct Provenance {
     pub folders: BTreeMap<String, Origin>,
     /// In a source with no mirror, the path of the folder that is a whole repository.
     pub repository: Option<String>,
+    /// For a source that was fetched for one command, and so has no `folders`.
+    pub pedigrees: Pedigrees,
+}
+
+/// What `map` has for `path`, or for the nearest folder above it, and that one's key.
+fn nearest<'m, T>(map: &'m BTreeMap<String, T>, path: &str) -> Option<(&'m String, &'m T)> {
+    let above = std::iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0));
+    above.chain(["."]).find_map(|folder| map.get_key_value(folder))
 }
 
 impl Provenance {
     pub fn local(name: &str) -> Self {
-        Self { source: SourceRow::local(name), folders: BTreeMap::new(), repository: None }
+        Self {
+            source: SourceRow::local(name),
+            folders: BTreeMap::new(),
+            repository: None,
+            pedigrees: Pedigrees::new(),
+        }
     }
 
     pub fn is_repository(&self, path: &str) -> bool {
@@ -105,12 +142,22 @@ impl Provenance {
             || self.folders.get(path).is_some_and(|origin| origin.is_repository)
     }
 
+    pub fn pedigree(&self, path: &str) -> Option<&Pedigree> {
+        let found = match nearest(&self.folders, path) {
+            Some((folder, origin)) if folder == "." => nearest(&origin.pedigrees, path),
+            Some((folder, origin)) => {
+                nearest(&origin.pedigrees, path[folder.len()..].trim_start_matches('/'))
+            }
+            None => nearest(&self.pedigrees, path),
+        };
+        found.map(|(_, pedigree)| pedigree)
+    }
+
     /// Fills in the columns that do not follow from a skill's content.
     pub fn stamp(&self, skill: &mut SkillRow) {
         let path = skill.path.as_str();
-        let above = std::iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0));
         let unknown = Origin::default();
-        let origin = above.chain(["."]).find_map(|folder| self.folders.get(folder)).unwrap_or(&unknown);
+        let origin = nearest(&self.folders, path).map_or(&unknown, |(_, origin)| origin);
         let names = [path.rsplit('/').next(), skill.name.as_deref()];
         skill.installs = names.into_iter().flatten().find_map(|name| origin.installs.get(name).copied());
         skill.origin = origin.url.clone().or_else(|| self.source.origin.clone());

@@ -15,13 +15,13 @@ use crate::store::{Content, Depth, Run, Store, StoreWriter};
 /// Each scan reads one unchanged folder in this many, to find damage.
 const ROUND: u32 = 32;
 
-/// Of a folder's place and its bytes.
+/// Of a folder's place, its bytes and its repository's licence.
 pub(super) type FolderKey = [u8; 16];
 
-pub(super) fn folder_key(source: &Source, path: &str, written: &str) -> FolderKey {
+pub(super) fn folder_key(source: &Source, path: &str, written: &str, license: &str) -> FolderKey {
     let root = source.root.file_name().unwrap_or_default().to_string_lossy();
     let mut key = FolderKey::default();
-    let listing = [&source.name, &*root, path, written].join("\0");
+    let listing = [&source.name, &*root, path, written, license].join("\0");
     blake3::Hasher::new().update(listing.as_bytes()).finalize_xof().fill(&mut key);
     key
 }
@@ -139,7 +139,8 @@ impl Rows {
             let mut report =
                 report.ok_or_else(|| Error::unfinished("the last run lacks rows. Scan with --fresh"))?;
             if self.taken >= span.first {
-                source.stamp(&mut report.skill, &span.paths[reports.len()]);
+                let path = &span.paths[reports.len()];
+                source.stamp(&mut report.skill, path, source.pedigree(path, None));
                 reports.push(report);
             }
             self.taken += 1;

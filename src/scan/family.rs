@@ -11,6 +11,7 @@ use super::{ScanSettings, Source};
 use crate::baseline::{Originals, Recorded};
 use crate::checks::{CheckedFile, Checker, FileKind, Repetition, SkillFiles, inherit_from_nested};
 use crate::model::{Digest, FileStatus, FindingRow, Result, SkillReport, SkillRow};
+use crate::origin::Checkouts;
 use crate::skill::{
     Contents, DigestBuilder, Entry, EntryKind, FoundSkill, Link, Mmap, portable_path, read_file,
 };
@@ -29,6 +30,8 @@ pub(super) struct Reader<'a> {
     /// Where results and SKILL.md texts are kept, when there is a store.
     pub store: Option<(&'a ResultCache, &'a Content)>,
     pub find_repetitions: Option<FindRepetitions<'a>>,
+    /// `None` for a skill that was installed, and so is no part of the repository around it.
+    pub checkouts: Option<&'a Checkouts>,
     pub accepted: Accepted<'a>,
 }
 
@@ -76,7 +79,11 @@ impl Reader<'_> {
             }
         }
         let skill_md = skill.entries.iter().position(|entry| entry.relative == skill.skill_md).unwrap_or(0);
+        let checkouts = self.checkouts.filter(|_| source.is_read_in_place());
+        let pedigree =
+            source.pedigree(&skill.path, checkouts.map(|known| known.pedigree(&source.root, skill)));
         let row = SkillRow {
+            license: pedigree.license.clone(),
             skill_id: id,
             source: source.name.clone(),
             path: skill.path.clone(),
@@ -89,7 +96,7 @@ impl Reader<'_> {
         };
         let mut report = self.judge(row, source, skill, below, files, skill_md);
         nested.iter().for_each(|reports| inherit_from_nested(&mut report.skill, &reports[0].skill));
-        source.stamp(&mut report.skill, &skill.path);
+        source.stamp(&mut report.skill, &skill.path, pedigree);
         Ok([report].into_iter().chain(nested.into_iter().flatten()).collect())
     }
 
@@ -206,6 +213,7 @@ mod tests {
             settings: &ScanSettings::default(),
             store: None,
             find_repetitions: None,
+            checkouts: None,
             accepted: Accepted::default(),
         };
         let report = reader.check_family(&Source::local(dir.path()), &found).unwrap().remove(0);

@@ -9,8 +9,10 @@ use serde_json::{Map, Value};
 use super::Shard;
 use super::cursor::Cursor;
 use crate::model::{
-    AtPath, CheckRow, Digest, Error, FileRow, FindingRow, Result, RuleRow, RunRow, SkillRow, SourceRow, Table,
+    AtPath, CheckRow, Digest, Error, FileRow, FindingRow, Observer, Result, RuleRow, RunRow, SkillRow,
+    SourceRow, Table,
 };
+use crate::origin::Sightings;
 use crate::store::{Depth, Run, StagedRun, Store, StoreWriter};
 
 const BATCH_ROWS: usize = 8192;
@@ -106,19 +108,21 @@ impl Shards {
     }
 
     /// Publishes the joined run in `out`.
-    pub fn merge(&self, out: &StoreWriter) -> Result<Merged> {
+    pub fn merge(&self, out: &StoreWriter, observer: &dyn Observer) -> Result<Merged> {
+        let sightings =
+            Sightings::open(out, self.run_row().started_at, self.skill_ids()?.into_iter(), observer)?;
         let staged = out.stage_run()?;
         let ((skills, findings), (files, checks)) = rayon::join(
             || {
                 rayon::join(
-                    || self.join_table::<SkillRow>(&staged, |row| &row.skill_id),
-                    || self.join_table::<FindingRow>(&staged, |row| &row.skill_id),
+                    || self.join_table::<SkillRow>(&staged, |row| &row.skill_id, |row| sightings.stamp(row)),
+                    || self.join_table::<FindingRow>(&staged, |row| &row.skill_id, |_| {}),
                 )
             },
             || {
                 rayon::join(
-                    || self.join_table::<FileRow>(&staged, |row| &row.skill_id),
-                    || self.join_table::<CheckRow>(&staged, |row| &row.skill_id),
+                    || self.join_table::<FileRow>(&staged, |row| &row.skill_id, |_| {}),
+                    || self.join_table::<CheckRow>(&staged, |row| &row.skill_id, |_| {}),
                 )
             },
         );
@@ -129,6 +133,16 @@ impl Shards {
         staged.write(&[self.run_row()])?;
         self.copy_texts(out)?;
         Ok(Merged { run_id: out.publish(staged)?.id, shards: self.parts.len(), skills, findings })
+    }
+
+    fn skill_ids(&self) -> Result<Vec<String>> {
+        let mut ids = Vec::new();
+        for part in &self.parts {
+            for batch in part.run.reader::<SkillRow, SkillId>()? {
+                ids.extend(batch?.into_iter().map(|row| row.skill_id));
+            }
+        }
+        Ok(ids)
     }
 
     fn run_row(&self) -> RunRow {
@@ -144,7 +158,12 @@ impl Shards {
     }
 
     /// Each shard's rows are in order already, so one batch of each is enough to interleave them.
-    fn join_table<T: Table>(&self, staged: &StagedRun, id_of: fn(&T) -> &String) -> Result<u64> {
+    fn join_table<T: Table>(
+        &self,
+        staged: &StagedRun,
+        id_of: fn(&T) -> &String,
+        amend: impl Fn(&mut T),
+    ) -> Result<u64> {
         let mut cursors = Vec::new();
         let mut next = BinaryHeap::new();
         for part in &self.parts {
@@ -158,6 +177,7 @@ impl Shards {
             let skill_id = cursor.peek()?.map(|row| id_of(row).clone());
             while cursor.peek()?.is_some_and(|row| Some(id_of(row)) == skill_id.as_ref()) {
                 batch.extend(cursor.rows.next());
+                batch.last_mut().into_iter().for_each(&amend);
                 count += 1;
             }
             next.extend(cursor.peek()?.map(|row| Reverse((skill_order(id_of(row)), number))));
@@ -189,6 +209,12 @@ impl Shards {
 crate::model::row! {
     pub struct StoredText {
         skill_md_digest: Option<String>,
+    }
+}
+
+crate::model::row! {
+    struct SkillId {
+        skill_id: String,
     }
 }
 

@@ -30,8 +30,11 @@ pub use tables::RunTables;
 
 use crate::baseline::{Baseline, Whereabouts};
 use crate::checks::Checker;
-use crate::model::{Error, FOLDER_KIND, Provenance, Result, Silent, SkillReport, SkillRow};
+use crate::model::{
+    Error, FOLDER_KIND, GIT_KIND, Pedigree, Provenance, Result, Silent, SkillReport, SkillRow,
+};
 use crate::net::git::Tracked;
+use crate::origin::owner_in_path;
 use crate::skill::{Discovery, Excludes, FoundSkill, Mmap};
 use crate::text::{real_path, redact_name};
 
@@ -50,12 +53,34 @@ impl Source {
         Self { provenance: Provenance::local(&name), name, root: root.into() }
     }
 
+    /// Whether it is a folder of the user's, and not a copy of one.
+    fn is_read_in_place(&self) -> bool {
+        let row = &self.provenance.source;
+        row.kind == FOLDER_KIND && row.synced_at.is_none() && row.error.is_none()
+    }
+
+    /// What is known of the skill at `path`, given what its checkout says. In a collection of other
+    /// people's skills, the owner and the licence are not the repository's.
+    fn pedigree(&self, path: &str, from_checkout: Option<Pedigree>) -> Pedigree {
+        let known = from_checkout.or_else(|| self.provenance.pedigree(path).cloned()).unwrap_or_default();
+        let may_collect = [FOLDER_KIND, GIT_KIND].contains(&self.provenance.source.kind.as_str());
+        match owner_in_path(path).filter(|_| may_collect) {
+            Some(owner) => {
+                let owner = Some(format!("{}/{}", self.name, owner.to_lowercase()));
+                Pedigree { owner, license: None, ..known }
+            }
+            None => known,
+        }
+    }
+
     /// Fills in what is known of the skill at `path`. That is kept under its real name, so a key in the
     /// name is masked only afterwards.
-    fn stamp(&self, skill: &mut SkillRow, path: &str) {
+    fn stamp(&self, skill: &mut SkillRow, path: &str, pedigree: Pedigree) {
         path.clone_into(&mut skill.path);
         self.provenance.stamp(skill);
-        for name in [&mut skill.path].into_iter().chain(&mut skill.origin) {
+        (skill.owner, skill.first_seen, skill.updated_at) =
+            (pedigree.owner, pedigree.first_seen, pedigree.updated_at);
+        for name in [&mut skill.path].into_iter().chain(&mut skill.origin).chain(&mut skill.owner) {
             if let Cow::Owned(masked) = redact_name(name) {
                 *name = masked;
             }
@@ -173,6 +198,7 @@ impl Scanner {
             &settings,
             &[&Source::local(dir)],
             &locate,
+            None,
             None,
             &Silent,
         )?

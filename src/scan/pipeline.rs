@@ -13,6 +13,7 @@ use super::plan::{Part, Planner, accepted};
 use super::work::{Sink, Task};
 use super::{RunTables, ScanSummary, Scanner, Source};
 use crate::model::{Digest, Error, LISTS_SUBMODULES, Observer, Result, RunRow, SourceRow};
+use crate::origin::{Checkouts, Sightings};
 use crate::rules::RuleSet;
 use crate::store::{DamagedFolders, Depth, StagedRun, StoreWriter};
 
@@ -80,12 +81,27 @@ fn scan(
     }
 
     let cache = ResultCache::open(&store.cache_dir(), rules_digest, settings.fresh)?;
-    let reader =
-        Reader { checker, settings, store: Some((&cache, &content)), find_repetitions: None, accepted };
+    let checkouts = Checkouts::with_history(store.cache_dir());
+    let reader = Reader {
+        checker,
+        settings,
+        store: Some((&cache, &content)),
+        find_repetitions: None,
+        checkouts: Some(&checkouts),
+        accepted,
+    };
+    let ids = parts.iter().flat_map(|part| part.paths().map(|path| skill_id(&part.source.name, path)));
+    let sightings = Sightings::open(store, started_at, ids, observer)?;
     let staged = store.stage_run()?;
     let fail_on = checker.policy.fail_on.clone().unwrap_or_default();
-    let mut sink =
-        Sink::new(RunTables::create(&staged)?, last.rows()?, last.next_index(judge), fail_on, observer);
+    let mut sink = Sink::new(
+        RunTables::create(&staged)?,
+        last.rows()?,
+        last.next_index(judge),
+        sightings,
+        fail_on,
+        observer,
+    );
     observer.begin("scanning", tasks.iter().map(Task::skills).sum());
     let mut ready = Vec::new();
     for chunk in tasks.chunks(CHUNK_FOR_A_JOB * rayon::current_num_threads().min(16)) {
@@ -97,6 +113,7 @@ fn scan(
         ready = written.and(checked)?;
     }
     sink.write(ready)?;
+    checkouts.warn(observer);
     let carried = || parts.iter().filter_map(|part| part.carried);
     let (skills_carried, files_carried): (u64, u64) =
         (carried().map(Span::skills).sum(), carried().map(|span| span.files).sum());

@@ -161,7 +161,9 @@ pub(super) fn accepted<'a>(parts: &'a [Part], bound: Bound<'a>) -> Accepted<'a> 
 }
 
 fn key_of(source: &Source, folder: Folder) -> Option<FolderKey> {
-    folder.origin.written.as_ref().map(|written| folder_key(source, folder.path, written))
+    let license = folder.origin.pedigrees.values().find_map(|pedigree| pedigree.license.as_deref());
+    let key = |written: &String| folder_key(source, folder.path, written, license.unwrap_or_default());
+    folder.origin.written.as_ref().map(key)
 }
 
 fn relative(path: &str) -> &Path {

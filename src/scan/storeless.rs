@@ -8,6 +8,7 @@ use super::{ScanSettings, Scanner, Source};
 use crate::baseline::Whereabouts;
 use crate::checks::Checker;
 use crate::model::{Observer, Result, SkillReport};
+use crate::origin::Checkouts;
 use crate::skill::{Discovery, FoundSkill, with_referred_git_files};
 
 /// Each source's reports, and how many of its folders could not be listed.
@@ -18,7 +19,7 @@ pub fn reports_of(
     observer: &dyn Observer,
 ) -> Result<Vec<(Vec<SkillReport>, usize)>> {
     let locate = |source: &Source, path: &str| settings.whereabouts(source, path);
-    reports_with(checker, settings, sources, &locate, find_repetitions, observer)
+    reports_with(checker, settings, sources, &locate, find_repetitions, Some(&Checkouts::default()), observer)
 }
 
 /// Given a skill's source and its path in it.
@@ -30,13 +31,14 @@ pub(super) fn reports_with(
     sources: &[&Source],
     locate: Locate,
     find_repetitions: Option<FindRepetitions>,
+    checkouts: Option<&Checkouts>,
     observer: &dyn Observer,
 ) -> Result<Vec<(Vec<SkillReport>, usize)>> {
     let discover = |source: &&Source| discover(source, settings.store_in_use.as_deref(), observer);
     let mut found = sources.iter().map(discover).collect::<Result<Vec<_>>>()?;
     found.iter_mut().for_each(|discovery| settings.keep_tracked(discovery));
     let accepted = accepted(settings, sources, &found, locate, observer);
-    let reader = Reader { checker, settings, store: None, find_repetitions, accepted };
+    let reader = Reader { checker, settings, store: None, find_repetitions, checkouts, accepted };
     let check = |(source, discovery): (&&Source, &Discovery)| {
         let families: Vec<_> = families_of(discovery).map(|family| (*source, family)).collect();
         Ok((check_all(&reader, &families)?, discovery.unlisted.len()))

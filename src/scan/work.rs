@@ -7,6 +7,7 @@ use super::family::Reader;
 use super::plan::Part;
 use super::{RunTables, Shard, Tally};
 use crate::model::{CheckStatus, FailOn, Observer, Result, SkillReport, Totals, Verdict};
+use crate::origin::Sightings;
 use crate::skill::{FoundSkill, with_referred_git_files};
 
 const DAMAGED: &str = "the mirror's copy is damaged";
@@ -57,6 +58,7 @@ pub(super) struct Sink<'a> {
     tables: RunTables,
     last_rows: Rows,
     index: Index,
+    sightings: Sightings,
     tally: Tally,
     fail_on: FailOn,
     skills: u64,
@@ -68,10 +70,11 @@ impl<'a> Sink<'a> {
         tables: RunTables,
         last_rows: Rows,
         index: Index,
+        sightings: Sightings,
         fail_on: FailOn,
         observer: &'a dyn Observer,
     ) -> Self {
-        Self { tables, last_rows, index, tally: Tally::default(), fail_on, skills: 0, observer }
+        Self { tables, last_rows, index, sightings, tally: Tally::default(), fail_on, skills: 0, observer }
     }
 
     pub fn write(&mut self, done: Vec<(&Task, Vec<SkillReport>)>) -> Result<()> {
@@ -90,6 +93,7 @@ impl<'a> Sink<'a> {
             self.skills += reports.len() as u64;
             all.extend(reports);
         }
+        all.iter_mut().for_each(|report| self.sightings.stamp(&mut report.skill));
         all.iter().for_each(|report| self.tally.add(report, &self.fail_on));
         self.observer.advance(all.len() as u64);
         self.tables.write(all)

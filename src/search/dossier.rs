@@ -30,7 +30,12 @@ pub fn dossier(store: &Store, wanted: &str) -> Result<Dossier> {
         files: rows_of(&run, |row: &FileRow| row.skill_id == id)?,
     };
     let own = dedupe_rows(store, |row: &ClusterRow| row.skill_id == id)?;
+    let mut campaigns = store.campaigns()?;
+    let addresses: Vec<String> =
+        campaigns.iter().filter(|row| row.skill_id == id).map(|row| row.address.clone()).collect();
+    campaigns.retain(|row| addresses.contains(&row.address));
     Ok(Dossier {
+        campaigns,
         dedupe_run_id: dedupe_rows(store, |_: &DedupeRow| true)?.pop().map(|row| row.run_id),
         duplicates: dedupe_rows(store, |row: &DuplicateRow| row.skill_a == id || row.skill_b == id)?,
         clusters: dedupe_rows(store, |row: &ClusterRow| {

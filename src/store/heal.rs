@@ -10,7 +10,7 @@ use super::table::table_path;
 use super::writer::{write_empty_changes, write_empty_dedupe};
 use super::{Run, StoreWriter, write_table};
 use crate::disk::{create_private_dir, remove_tree};
-use crate::model::{AtPath, ClusterRow, DedupeRow, DuplicateRow, LiftRow, Observer, Result};
+use crate::model::{AtPath, CampaignRow, ClusterRow, DedupeRow, DuplicateRow, LiftRow, Observer, Result};
 
 impl StoreWriter {
     /// Moves each damaged run to `damaged/`, and gives them as they lie there. Whatever `depth` is, it
@@ -62,8 +62,19 @@ impl StoreWriter {
     /// Empties the tables of `dedupe` and the summary of `lift` if they are damaged.
     pub(super) fn heal_answers(&self, depth: Depth, observer: &dyn Observer) -> Result<()> {
         let dir = self.dedupe_dir();
-        let tables =
-            [table_path::<DedupeRow>(&dir), table_path::<DuplicateRow>(&dir), table_path::<ClusterRow>(&dir)];
+        let campaigns = table_path::<CampaignRow>(&dir);
+        // 0.1.0 wrote none.
+        if !campaigns.exists() {
+            let staged = self.stage()?;
+            write_table::<CampaignRow>(staged.path(), Some(EMPTY_RUN), &[])?;
+            move_file(staged.path(), &campaigns)?;
+        }
+        let tables = [
+            table_path::<DedupeRow>(&dir),
+            table_path::<DuplicateRow>(&dir),
+            table_path::<ClusterRow>(&dir),
+            campaigns,
+        ];
         if let Err(damage) = tables.iter().try_for_each(|path| check_table(path, depth)) {
             observer.warn(&format!("dedupe/ is damaged, and is empty until the next `dedupe`: {damage}"));
             let staged = self.stage()?;

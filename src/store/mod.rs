@@ -1,5 +1,6 @@
 //! The store on disk: its layout, its lock, and publishing in one step.
 
+mod answers;
 mod content;
 mod heal;
 mod layout;

@@ -80,6 +80,11 @@ impl Run {
         self.check_tables(COMPARED.iter(), Depth::EveryByte)
     }
 
+    /// As [`Self::check`], for `run` and `skills`.
+    pub fn check_skills(&self) -> Result<()> {
+        self.check_tables([RunRow::NAME, SkillRow::NAME].iter(), Depth::EveryByte)
+    }
+
     fn check_tables<'a>(&self, mut tables: impl Iterator<Item = &'a &'a str>, depth: Depth) -> Result<()> {
         let json = fs::read(self.dir.join(CHECKSUMS)).unwrap_or_default();
         let checksums: Checksums = serde_json::from_slice(&json).unwrap_or_default();

@@ -15,8 +15,8 @@ use super::views::VIEWS;
 use super::{Run, StagedRun, Store, TableWriter, write_table};
 use crate::disk::{FileLock, create_private_dir, replace_dir, replace_link, sync_dir, write_atomically};
 use crate::model::{
-    AtPath, ChangeRow, CheckRow, ClusterRow, DedupeRow, DuplicateRow, Error, FileRow, FindingRow, LiftRow,
-    Observer, Result, RuleRow, RunRow, ScoreRow, SkillRow, SourceRow,
+    AtPath, CampaignRow, ChangeRow, CheckRow, ClusterRow, DedupeRow, DuplicateRow, Error, FileRow,
+    FindingRow, LiftRow, Observer, Result, RuleRow, RunRow, ScoreRow, SkillRow, SourceRow,
 };
 
 const LOCK: &str = ".lock";
@@ -170,6 +170,7 @@ fn write_empty_run(dir: &Path) -> Result<()> {
 
 pub(super) fn write_empty_dedupe(dir: &Path) -> Result<()> {
     write_table::<DedupeRow>(dir, None, &[])?;
+    write_table::<CampaignRow>(dir, Some(EMPTY_RUN), &[])?;
     write_table::<DuplicateRow>(dir, Some(EMPTY_RUN), &[])?;
     write_table::<ClusterRow>(dir, Some(EMPTY_RUN), &[])
 }

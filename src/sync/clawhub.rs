@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::Mutex;
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::Registry;
@@ -14,9 +15,9 @@ use super::entry::{Entry, Got, Listing};
 use super::kind::{Kind, REGISTRY_KEYS, locate_registry};
 use super::mirror::{Mirror, locked};
 use super::replies::clawhub::{Listed, Page, owners_in};
-use super::tree::{TreeWriter, finish_unpacking, require_skill, unpack};
+use super::tree::{TreeWriter, finish_unpacking, is_plain_name, require_skill, unpack};
 use super::web::{LARGEST_LISTING, MOST_ENTRIES, MOST_PAGES, Web, entry_error};
-use crate::model::{AtPath, Error, Origin, Result};
+use crate::model::{AtPath, Error, Origin, Pedigree, Result};
 use crate::net::{Failure, HttpError, shown_url};
 use crate::skill::is_skill_md;
 
@@ -115,13 +116,14 @@ fn owners_offered(error: &HttpError, slug: &str) -> BTreeSet<String> {
 }
 
 /// The registry takes `skills.md` for SKILL.md, and renames it in its own index.
-fn finish_skill(dir: &Path, revision: Option<String>) -> Result<Got> {
+fn finish_skill(dir: &Path, revision: Option<String>, owner: Option<String>) -> Result<Got> {
     let names: Vec<_> = fs::read_dir(dir).at(dir)?.flatten().map(|entry| entry.file_name()).collect();
     let legacy = names.iter().filter(|name| name.eq_ignore_ascii_case(LEGACY_NAME)).min();
     if let Some(legacy) = legacy.filter(|_| !names.iter().any(is_skill_md)) {
         fs::rename(dir.join(legacy), dir.join("SKILL.md")).at(dir)?;
     }
-    require_skill(dir).map(|()| Got::Written { key: None, revision })
+    let pedigrees = Pedigree { owner, ..Pedigree::default() }.alone();
+    require_skill(dir).map(|()| Got::Written { key: None, revision, pedigrees })
 }
 
 impl Hub<'_> {
@@ -167,7 +169,8 @@ impl Hub<'_> {
         for (path, member) in skill.files.into_iter().filter(|(path, _)| path != Path::new(ADDED_FILE)) {
             tree.add(&path, member)?;
         }
-        finish_unpacking(tree).and_then(|()| finish_skill(dir, Some(skill.version)))
+        finish_unpacking(tree)
+            .and_then(|()| finish_skill(dir, Some(skill.version), Some(self.owner(&skill.publisher))))
     }
 
     /// Mirrors each owner's skill, and gives the paths to keep. Until every owner of a slug has been
@@ -210,7 +213,16 @@ impl Hub<'_> {
             Some(owner) => self.web.route(&[owner, "skills", slug], &[]),
             None => self.web.route(&["api", "v1", "skills", slug], &[]),
         };
+        let time =
+            |field: fn(&Listed) -> &Value| Timestamp::from_millisecond(field(only?).as_f64()? as i64).ok();
+        let pedigree = Pedigree {
+            owner: owner.as_deref().map(|handle| self.owner(handle)),
+            first_seen: time(|skill| &skill.created_at),
+            updated_at: time(|skill| &skill.updated_at),
+            license: None,
+        };
         let origin = Origin {
+            pedigrees: pedigree.alone(),
             url: Some(shown_url(&page)),
             revision: version.map(str::to_owned),
             installs: installs.map(|count| (slug.to_owned(), count)).into_iter().collect(),
@@ -223,6 +235,10 @@ impl Hub<'_> {
             origin,
             detail: Wanted { slug, owner, version },
         }
+    }
+
+    fn owner(&self, account: &str) -> String {
+        format!("{}/{account}", self.web.route(&[], &[]).host_str().unwrap_or_default()).to_lowercase()
     }
 
     fn owners(&self, slug: &str) -> Result<BTreeSet<String>> {
@@ -265,7 +281,7 @@ impl Hub<'_> {
                 };
             }
         };
-        let mut revision = None;
+        let (mut revision, mut account) = (None, None);
         if reply.body.trim_ascii_start().starts_with(b"{") {
             revision = Some(self.repositories.fetch(self.mirror, &reply, dir)?);
         } else {
@@ -275,9 +291,10 @@ impl Hub<'_> {
                 }
                 let added: Value = serde_json::from_slice(&member.bytes).unwrap_or_default();
                 revision = version.or(added["version"].as_str()).map(str::to_owned);
+                account = added["ownerId"].as_str().filter(|id| is_plain_name(id)).map(|id| self.owner(id));
                 None
             })?;
         }
-        finish_skill(dir, revision)
+        finish_skill(dir, revision, account)
     }
 }

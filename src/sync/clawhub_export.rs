@@ -15,6 +15,7 @@ const WHOLE_PAGE: Budget = Budget { bytes: 300 << 20, members: 12_000 };
 const ADDED_FILE: &str = "_export_skill_meta.json";
 
 pub(super) struct ExportedSkill {
+    pub publisher: String,
     pub version: String,
     /// By path from the skill's folder.
     pub files: Vec<(PathBuf, Member)>,
@@ -53,7 +54,7 @@ pub(super) fn page(web: &Web, [start, end]: [i64; 2], cursor: Option<&str>) -> R
     let whole = |Exported { publisher, slug, version, file_count }| {
         let files = folders.remove(&PathBuf::from_iter([&publisher, &slug]))?;
         let is_whole = files.len() == file_count && !faulty.contains(&slug);
-        Some((slug, ExportedSkill { version: version.filter(|_| is_whole)?, files }))
+        Some((slug, ExportedSkill { publisher, version: version.filter(|_| is_whole)?, files }))
     };
     let has_more = reply.header("x-has-more") == Some("true");
     let next_cursor = reply.header("x-next-cursor").filter(|_| has_more).map(str::to_owned);

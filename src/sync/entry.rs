@@ -1,6 +1,6 @@
 //! What a source offers the mirror, and what comes of it.
 
-use crate::model::Origin;
+use crate::model::{Origin, Pedigrees};
 
 /// The path of an entry that is the whole source.
 pub(super) const WHOLE: &str = ".";
@@ -22,6 +22,7 @@ pub(super) enum Got {
     Written {
         key: Option<String>,
         revision: Option<String>,
+        pedigrees: Pedigrees,
     },
     Unchanged,
     /// Listed, but deleted since.
@@ -30,7 +31,7 @@ pub(super) enum Got {
     Withheld(String),
 }
 
-pub(super) const WRITTEN: Got = Got::Written { key: None, revision: None };
+pub(super) const WRITTEN: Got = Got::Written { key: None, revision: None, pedigrees: Pedigrees::new() };
 
 #[derive(Default)]
 pub(super) struct Tally {

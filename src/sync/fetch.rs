@@ -9,11 +9,15 @@ use tempfile::TempDir;
 
 use super::address::{Address, GitAddress, Shorthand, package_stem};
 use super::git::{self, Checkout};
+use super::history::passing_history;
 use super::tree::{is_plain_name, last_name, unpack};
 use super::web::sha256_hex;
 use super::{Settings, SourceSpec};
+use crate::checks::FileKind;
 use crate::disk::read_limited;
-use crate::model::{AtPath, Error, ErrorKind, FOLDER_KIND, Observer, Provenance, Result, SourceRow, Trust};
+use crate::model::{
+    AtPath, Error, ErrorKind, FOLDER_KIND, Observer, Pedigrees, Provenance, Result, SourceRow, Trust,
+};
 use crate::net::{Client, Request, shown_url};
 use crate::skill::archive::Budget;
 use crate::skill::{FrontMatter, is_skill_md};
@@ -36,6 +40,7 @@ pub struct Fetched {
     pub trust: Trust,
     /// The path in it of the folder that is a whole repository.
     repository: Option<String>,
+    pedigrees: Pedigrees,
     _temporary: Option<TempDir>,
 }
 
@@ -51,6 +56,7 @@ impl Fetched {
             revision: None,
             trust: Trust::Community,
             repository: None,
+            pedigrees: Pedigrees::new(),
             _temporary: None,
         })
     }
@@ -64,7 +70,12 @@ impl Fetched {
             revision,
             ..SourceRow::local(&self.name)
         };
-        Provenance { source, folders: Default::default(), repository: self.repository.clone() }
+        Provenance {
+            source,
+            folders: Default::default(),
+            repository: self.repository.clone(),
+            pedigrees: self.pedigrees.clone(),
+        }
     }
 }
 
@@ -72,19 +83,21 @@ pub struct Fetcher {
     /// Trust comes from the first of these that holds the address.
     pub known: Vec<SourceSpec>,
     pub settings: Settings,
+    /// Whether to fetch the history that dates a repository's skills.
+    pub with_history: bool,
 }
 
 impl Fetcher {
     /// Brings a folder, package, git URL or `owner/repo` onto local disk.
     pub fn fetch(&self, argument: &OsStr, shorthand: Shorthand, observer: &dyn Observer) -> Result<Fetched> {
-        let Self { known, settings } = self;
+        let Self { known, settings, with_history } = self;
         let address = &match Address::parse(argument, shorthand, &settings.github_url)? {
             Address::Git(address) => Address::Git(address.settled(settings)?),
             other => other,
         };
         let fetched = match address {
             Address::Path(path) => Fetched::local(path)?,
-            Address::Git(address) => clone(address, settings, observer)?,
+            Address::Git(address) => clone(address, settings, *with_history, observer)?,
             Address::Package(path) => {
                 let bytes = read_limited(path, PACKAGE.bytes).at_input(path)?;
                 let file_name = last_name(path).unwrap_or_default();
@@ -124,18 +137,28 @@ fn temporary(name: &str) -> Result<(TempDir, PathBuf)> {
     Ok((temporary, root))
 }
 
-fn clone(address: &GitAddress, settings: &Settings, observer: &dyn Observer) -> Result<Fetched> {
+fn clone(
+    address: &GitAddress,
+    settings: &Settings,
+    with_history: bool,
+    observer: &dyn Observer,
+) -> Result<Fetched> {
     observer.note(&format!("fetching {}", address.spelled()));
     let (temporary, root) = temporary(&address.folder_name())?;
     let objects = temporary.path().join("objects.git");
-    let commit = settings.remote(&address.url).fetch(
+    let remote = settings.remote(&address.url);
+    let commit = remote.fetch(
         &objects,
         address.reference.as_deref(),
         address.subfolder.as_deref(),
+        FileKind::is_license,
     )?;
     let checkout = Checkout::of(commit, address.subfolder.as_deref(), settings.largest_repository)?;
     checkout.write_skills(&root, observer)?;
+    let history = || passing_history(&remote, &temporary.path().join("history.git"), checkout.id(), observer);
+    let history = with_history.then(history).unwrap_or_default();
     Ok(Fetched {
+        pedigrees: checkout.pedigrees(remote.url, &history)?,
         name: address.folder_name(),
         root,
         kind: git::KIND.name,
@@ -188,6 +211,7 @@ fn open_package(bytes: &[u8], file_name: &str) -> Result<Fetched> {
         name: name.into(),
         root,
         kind: "package",
+        pedigrees: Pedigrees::new(),
         spec: file_name.into(),
         origin: None,
         revision: Some(format!("sha256:{}", sha256_hex(bytes))),

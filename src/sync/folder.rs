@@ -18,8 +18,9 @@ use super::entry::{Entry, Listing, WRITTEN};
 use super::kind::{Kind, Located, Location};
 use super::mirror::Mirror;
 use super::tree::{TreeWriter, last_name, write_error};
-use crate::model::{Error, FOLDER_KIND, Origin, Result};
-use crate::skill::{EntryKind, FoundSkill, Walk, with_referred_git_files};
+use crate::model::{Error, FOLDER_KIND, Origin, Pedigree, Pedigrees, Result};
+use crate::origin::Checkouts;
+use crate::skill::{EntryKind, FoundSkill, Walk, portable_path, with_referred_git_files};
 
 /// File times are this coarse at worst, so a file younger than this could change again unnoticed.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
@@ -60,6 +61,7 @@ fn sync(mirror: &Mirror, path: &Path) -> Result<Listing> {
     }
     let settled = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
     let settled = settled.saturating_sub(CLOCK_TICK).as_secs() as i64;
+    let checkouts = Checkouts::with_history(mirror.store.cache_dir());
     let entries: Vec<Entry<Cow<[FoundSkill]>>> = found
         .skills
         .par_chunk_by(|_, next| next.parent.is_some())
@@ -67,12 +69,21 @@ fn sync(mirror: &Mirror, path: &Path) -> Result<Listing> {
         .map(|family| Entry {
             path: family[0].path.clone(),
             key: key_of(&family, settled),
-            origin: Origin::default(),
+            origin: Origin { pedigrees: pedigrees(&checkouts, path, &family), ..Origin::default() },
             detail: family,
         })
         .collect();
+    checkouts.warn(mirror.observer);
     mirror.replace_all(&entries, |entry, dir| copy(&entry.detail, dir).map(|()| WRITTEN))?;
     Ok(Listing { entries: entries.len(), revision: None })
+}
+
+fn pedigrees(checkouts: &Checkouts, root: &Path, family: &[FoundSkill]) -> Pedigrees {
+    let within =
+        |skill: &FoundSkill| portable_path(skill.dir.strip_prefix(&family[0].dir).unwrap_or(&skill.dir));
+    let known = family.iter().map(|skill| (skill, checkouts.pedigree(root, skill)));
+    let known = known.filter(|(_, pedigree)| *pedigree != Pedigree::default());
+    known.map(|(skill, pedigree)| (within(skill), pedigree)).collect()
 }
 
 /// Each file of a skill and of those nested in it: where it is, and what it is.

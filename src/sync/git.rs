@@ -8,20 +8,22 @@ use std::sync::{Arc, Mutex};
 use super::address::{Address, GitAddress, Shorthand};
 use super::declared::{SourceConfig, Surroundings};
 use super::entry::{Entry, Listing, WRITTEN};
+use super::history::{MOST_PACK_FILES, keep_histories_of, mirrored_history};
 use super::kind::{Kind, Located, Location};
 use super::mirror::{Mirror, locked};
 use super::swap::discard;
 use super::tree::{TreeWriter, write_error};
-use crate::model::{AtPath, Error, ErrorKind, Observer, Origin, Result};
+use crate::checks::{FileKind, license_of_text};
+use crate::model::{AtPath, Error, ErrorKind, GIT_KIND, Observer, Origin, Pedigree, Pedigrees, Result};
 use crate::net::git::{Commit, Object, ObjectKind, Reader};
+use crate::origin::{History, owner_of_url};
 use crate::skill::{is_skill_md, may_be_skill, pointer, portable_path};
 
 const OBJECTS: &str = "objects.git";
-/// Each fetch adds a pack, in two or three files. Starting again is cheaper than repacking.
-const MOST_PACK_FILES: usize = 90;
+const LONGEST_LICENSE: u64 = 64 << 10;
 const LONGEST_LINK: u64 = 4096;
 
-pub(super) const KIND: Kind = Kind { name: "git", keys: &["path", "url", "ref", "subfolder"], locate };
+pub(super) const KIND: Kind = Kind { name: GIT_KIND, keys: &["path", "url", "ref", "subfolder"], locate };
 
 fn locate(source: &SourceConfig, surroundings: &Surroundings) -> Located {
     let on_disk = |path: &Path| -> Result<GitAddress> {
@@ -87,20 +89,30 @@ fn sync(mirror: &Mirror, address: &GitAddress) -> Result<Listing> {
 
 /// Also gives whether every object could be read.
 fn mirror_commit(mirror: &Mirror, address: &GitAddress, objects: &Path) -> Result<(Listing, bool)> {
-    let commit = mirror.settings.remote(&address.url).fetch(
+    let remote = mirror.settings.remote(&address.url);
+    let commit = remote.fetch(
         objects,
         address.reference.as_deref(),
         address.subfolder.as_deref(),
+        FileKind::is_license,
     )?;
     let checkout = Checkout::of(commit, address.subfolder.as_deref(), mirror.settings.largest_repository)?;
+    let history = mirrored_history(mirror, &remote, checkout.id());
+    keep_histories_of(mirror, [remote.url].into_iter())?;
+    let common = checkout.common_pedigree(remote.url)?;
     let entries: Vec<Entry<SkillFolder>> = checkout
         .skills(mirror.observer)
         .into_iter()
         .map(|skill| {
-            let origin =
-                Origin { url: address.origin(), revision: Some(checkout.id().into()), ..Origin::default() };
             let is_repository = address.subfolder.is_none() && skill.path.as_os_str().is_empty();
-            let origin = Origin { is_repository, ..origin };
+            let pedigrees = pedigrees(skill.objects, &checkout.base.join(skill.path), &common, &history);
+            let origin = Origin {
+                url: address.origin(),
+                revision: Some(checkout.id().into()),
+                pedigrees,
+                is_repository,
+                ..Origin::default()
+            };
             // A copy that lacks the pointers to its submodules has the bare id, and is written again.
             let has_submodule = skill.objects.iter().any(|object| object.kind == ObjectKind::Submodule);
             let key = [skill.id, if has_submodule { "+" } else { "" }].concat();
@@ -117,6 +129,20 @@ fn mirror_commit(mirror: &Mirror, address: &GitAddress, objects: &Path) -> Resul
         written.map(|()| WRITTEN)
     })?;
     Ok((Listing { entries: entries.len(), revision: Some(checkout.id().into()) }, is_whole.into_inner()))
+}
+
+/// Of each skill among `objects`, by its path from `folder`.
+fn pedigrees(objects: &[Object], folder: &Path, common: &Pedigree, history: &History) -> Pedigrees {
+    let skills =
+        objects.iter().filter(|object| is_skill_md(&object.path)).filter_map(|object| object.path.parent());
+    let describe = |skill: &Path| {
+        let Pedigree { first_seen, updated_at, .. } = history.of(skill).unwrap_or_default();
+        Some((
+            portable_path(skill.strip_prefix(folder).ok()?),
+            Pedigree { first_seen, updated_at, ..common.clone() },
+        ))
+    };
+    skills.filter_map(describe).collect()
 }
 
 /// A skill that is inside no other.
@@ -157,6 +183,18 @@ impl<'a> Checkout<'a> {
 
     pub(super) fn id(&self) -> &str {
         &self.commit.id
+    }
+
+    /// What holds for all of its skills, if it came from `url`.
+    fn common_pedigree(&self, url: &str) -> Result<Pedigree> {
+        let texts = self.commit.files_at_root(FileKind::is_license, LONGEST_LICENSE)?;
+        let license = texts.iter().find_map(|text| license_of_text(text));
+        Ok(Pedigree { owner: owner_of_url(url), license, ..Pedigree::default() })
+    }
+
+    /// Of the skills that [`Self::write_skills`] writes.
+    pub(super) fn pedigrees(&self, url: &str, history: &History) -> Result<Pedigrees> {
+        Ok(pedigrees(&self.objects, self.base, &self.common_pedigree(url)?, history))
     }
 
     fn skills(&self, observer: &dyn Observer) -> Vec<SkillFolder<'_>> {

@@ -16,7 +16,7 @@ use super::ledger::{Held, Ledger, State};
 use super::swap::{discard, flush_file_system, swap_in};
 use super::tree::is_inside;
 use crate::disk::tree_digest;
-use crate::model::{AtPath, Error, ErrorKind, Observer, Origin, Result, SourceRow};
+use crate::model::{AtPath, Error, ErrorKind, Observer, Origin, Pedigrees, Result, SourceRow};
 use crate::store::StoreWriter;
 
 const TREE: &str = "tree";
@@ -43,6 +43,18 @@ pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// The folder to scan in the mirror at `dir`.
 pub(super) fn root_of(dir: &Path) -> Option<PathBuf> {
     Some(fs::read_dir(dir.join(TREE)).ok()?.next()?.ok()?.path())
+}
+
+/// What the listing says of an entry's skills, and where it is silent, what a fetch found.
+fn told_anew<T>(entry: &Entry<T>, mut fetched: Pedigrees) -> Pedigrees {
+    if entry.origin.pedigrees.is_empty() && entry.key.is_none() {
+        return fetched;
+    }
+    let mut listed = entry.origin.pedigrees.clone();
+    for (path, pedigree) in &mut listed {
+        pedigree.owner = pedigree.owner.take().or_else(|| fetched.remove(path)?.owner);
+    }
+    listed
 }
 
 impl<'a> Mirror<'a> {
@@ -135,10 +147,11 @@ impl<'a> Mirror<'a> {
         }
         let staged = self.store.stage()?;
         match fetch(entry, staged.path())? {
-            Got::Written { key, revision } => {
+            Got::Written { key, revision, pedigrees } => {
                 let origin = Origin {
                     revision: revision.or(entry.origin.revision.clone()),
                     written: Some(tree_digest(staged.path()).map_err(Error::unfinished)?.to_string()),
+                    pedigrees: told_anew(entry, pedigrees),
                     ..entry.origin.clone()
                 };
                 self.put(&entry.path, staged.path(), Held { key: key.or(entry.key.clone()), origin })?;
@@ -167,7 +180,9 @@ impl<'a> Mirror<'a> {
     fn confirm<T>(&self, entry: &Entry<T>) {
         if let Some(held) = locked(&self.ledger).state.held.get_mut(&entry.path) {
             let revision = entry.origin.revision.clone().or(held.origin.revision.take());
-            held.origin = Origin { revision, written: held.origin.written.take(), ..entry.origin.clone() };
+            let pedigrees = told_anew(entry, std::mem::take(&mut held.origin.pedigrees));
+            held.origin =
+                Origin { revision, written: held.origin.written.take(), pedigrees, ..entry.origin.clone() };
         }
     }
 

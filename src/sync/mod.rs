@@ -10,6 +10,7 @@ mod entry;
 mod fetch;
 mod folder;
 mod git;
+mod history;
 mod kind;
 mod ledger;
 mod mirror;

@@ -52,7 +52,10 @@ pub fn mirrored(store: &Store, spec: &SourceSpec) -> Mirrored {
     let source = SourceRow { trust: spec.trust, ..last.unwrap_or_else(unsynced) };
     let root = root_of(&dir).filter(|_| is_readable);
     let folders = held.into_iter().map(|(path, held)| (path, held.origin)).collect();
-    Mirrored { root, provenance: Provenance { source, folders, repository: None } }
+    Mirrored {
+        root,
+        provenance: Provenance { source, folders, repository: None, pedigrees: Default::default() },
+    }
 }
 
 /// The results are in the order of `specs`. An error means that the store could not be written.

@@ -7,6 +7,7 @@ use std::sync::Mutex;
 
 use super::entry::{Entry, Got, Listing};
 use super::git::Checkout;
+use super::history::{keep_histories_of, mirrored_history};
 use super::kind::{Kind, REGISTRY_KEYS, locate_registry};
 use super::mirror::{Mirror, locked};
 use super::replies::skills_sh::{Home, Page, homes_in, skill_sitemaps};
@@ -45,6 +46,7 @@ fn sync(mirror: &Mirror, registry: &Registry) -> Result<Listing> {
     }
     let entries = kept.len() + repositories.len();
     kept.extend(sync_repositories(mirror, &repositories)?);
+    keep_histories_of(mirror, repositories.iter().map(|entry| entry.detail.as_str()))?;
     mirror.keep_only(kept.iter().map(String::as_str))?;
     web.tidy();
     Ok(Listing { entries, revision: None })
@@ -120,11 +122,15 @@ fn sync_repositories(mirror: &Mirror, entries: &[Entry<String>]) -> Result<Vec<S
 
 fn fetch_repository(mirror: &Mirror, remote: &Remote, dir: &Path) -> Result<Got> {
     let objects = mirror.store.stage()?;
-    let checkout =
-        Checkout::of(remote.fetch(objects.path(), None, None)?, None, mirror.settings.largest_repository)?;
+    let checkout = Checkout::of(
+        remote.fetch(objects.path(), None, None, |_| false)?,
+        None,
+        mirror.settings.largest_repository,
+    )?;
     checkout.write_skills(dir, mirror.observer)?;
     let commit = Some(checkout.id().to_owned());
-    Ok(Got::Written { key: commit.clone(), revision: commit })
+    let pedigrees = checkout.pedigrees(remote.url, &mirrored_history(mirror, remote, checkout.id()))?;
+    Ok(Got::Written { key: commit.clone(), revision: commit, pedigrees })
 }
 
 /// The sitemap and the leaderboard together. One that fails does not stop the other.

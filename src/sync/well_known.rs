@@ -9,7 +9,7 @@ use super::mirror::Mirror;
 use super::replies::well_known::{Download, read_index};
 use super::tree::{TreeWriter, require_skill, unpack};
 use super::web::{LARGEST_LISTING, Web, below, entry_error, sha256_hex};
-use crate::model::{Error, Origin, Result};
+use crate::model::{Error, Origin, Pedigree, Result};
 use crate::net::{Response, Url, shown_url};
 
 pub(super) const KIND: Kind = Kind {
@@ -34,17 +34,17 @@ pub(super) fn sync_site(
     prefix: &str,
     describe: impl Fn(&str, &mut Origin),
 ) -> Result<Vec<String>> {
-    let site = read_index(&find_index(web, site)?)?;
+    let index = read_index(&find_index(web, site)?)?;
     let path_of = |name: &str| format!("{prefix}{name}");
-    for (name, cause) in site.faults {
+    for (name, cause) in index.faults {
         mirror.fail(&path_of(&name), cause);
     }
-    mirror.require_entries(site.names.len())?;
-    let entries: Vec<_> = (site.downloads.into_iter())
-        .map(|(name, download)| entry_of(path_of(&name), download, |origin| describe(&name, origin)))
+    mirror.require_entries(index.names.len())?;
+    let entries: Vec<_> = (index.downloads.into_iter())
+        .map(|(name, download)| entry_of(site, path_of(&name), download, |origin| describe(&name, origin)))
         .collect();
     mirror.update(&entries, |entry, dir| fetch(mirror, web, entry, dir));
-    Ok(site.names.iter().map(|name| path_of(name)).collect())
+    Ok(index.names.iter().map(|name| path_of(name)).collect())
 }
 
 fn find_index(web: &Web, site: &Url) -> Result<Response> {
@@ -69,13 +69,14 @@ fn find_index(web: &Web, site: &Url) -> Result<Response> {
     Ok(first_miss.expect("a place was asked")?)
 }
 
-fn entry_of(path: String, download: Download, describe: impl Fn(&mut Origin)) -> Entry<Download> {
+fn entry_of(site: &Url, path: String, download: Download, describe: impl Fn(&mut Origin)) -> Entry<Download> {
     let (url, revision) = match &download {
         Download::Artifact { url, sha256, .. } => (Some(shown_url(url)), Some(format!("sha256:{sha256}"))),
         Download::Files { base, .. } => (Some(shown_url(base)), None),
         Download::UnknownType(_) => (None, None),
     };
-    let mut origin = Origin { url, revision: revision.clone(), ..Origin::default() };
+    let pedigrees = Pedigree { owner: site.host_str().map(str::to_owned), ..Pedigree::default() }.alone();
+    let mut origin = Origin { url, revision: revision.clone(), pedigrees, ..Origin::default() };
     describe(&mut origin);
     Entry { path, key: revision, origin, detail: download }
 }
@@ -113,7 +114,7 @@ fn fetch(mirror: &Mirror, web: &Web, entry: &Entry<Download>, dir: &Path) -> Res
             Ok(if mirror.has(&entry.path, &key) {
                 Got::Unchanged
             } else {
-                Got::Written { key: Some(key), revision: None }
+                Got::Written { key: Some(key), revision: None, pedigrees: Default::default() }
             })
         }
     }

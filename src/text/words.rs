@@ -30,6 +30,11 @@ pub fn stands_alone(c: char) -> bool {
         | '\u{20000}'..='\u{3FFFF}')
 }
 
+/// Whether it is one of the commonest words of English, and of no other language.
+pub fn is_common_in_english(word: &str) -> bool {
+    matches!(word, "the" | "and" | "with" | "that" | "when" | "this" | "from" | "you" | "your")
+}
+
 /// Calls `each` with every word, in order.
 pub fn for_each_word(text: &str, mut each: impl FnMut(&str)) {
     for_each_piece(text, |piece, is_ascii| {

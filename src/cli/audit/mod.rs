@@ -6,7 +6,7 @@ mod validate;
 
 use std::path::PathBuf;
 
-pub use scan::{scan_paths, scan_text};
+pub use scan::{Args as ScanArgs, scan, scan_text};
 
 use super::context::Context;
 use super::reply::Reply;

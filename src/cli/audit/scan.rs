@@ -8,7 +8,7 @@ use crate::baseline;
 use crate::cli::context::Context;
 use crate::cli::reply::{Reply, Status};
 use crate::cli::setup::embedding::embed_run;
-use crate::cli::setup::scanner::{CheckArgs, gate_status, scanner};
+use crate::cli::setup::scanner::{CheckArgs, gate_status};
 use crate::cli::setup::sources;
 use crate::model::{Error, FindingRow, Observer, Result};
 use crate::report::validation::scan_summary;
@@ -24,18 +24,19 @@ Examples:
   duckdb -c \"FROM 'catalog-store/latest/findings.parquet' WHERE severity = 'critical'\"";
 
 /// Check every skill under the paths and publish a run in the store
-#[derive(clap::Args)]
+#[derive(Default, PartialEq, clap::Args)]
 #[command(after_help = EXAMPLES)]
+#[group(skip)]
 pub struct Args {
     /// Folders of skills, git URLs or packages. NAME is the source's name in skill ids
     /// [default: what `catalog sync` has mirrored]
     #[arg(value_name = "[NAME=]PATH")]
     pub paths: Vec<OsString>,
     #[command(flatten)]
-    checks: CheckArgs,
+    pub checks: CheckArgs,
     /// Scan only share I of N, for `catalog merge`
     #[arg(long, value_name = "I/N")]
-    shard: Option<Shard>,
+    pub shard: Option<Shard>,
     /// Embed the skills' descriptions too, so that `dedupe` after `merge` has none left to do
     #[arg(long)]
     embed: bool,
@@ -51,9 +52,15 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Reply> {
+    let (_, summary, status) = scan(&args, context)?;
+    context.reply(status, &summary, || scan_text(context, &summary))
+}
+
+/// Gives the store, still locked, and what the gate says.
+pub fn scan(args: &Args, context: &Context) -> Result<(StoreWriter, ScanSummary, Status)> {
     let mut scanner = args.checks.scanner(context)?;
     (scanner.settings.shard, scanner.settings.fresh) = (args.shard, args.fresh);
-    let mut inputs = sources::inputs(context, &args.paths)?;
+    let mut inputs = sources::dated_inputs(context, &args.paths)?;
     let mirror =
         args.paths.is_empty().then(|| mirror_to_scan(context, args.mirror.as_deref())).transpose()?;
     let store = context.write_store()?;
@@ -79,7 +86,7 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
     }
     let status = gate_status(&summary.totals, scanner.checker.policy.fail_on.is_some())
         .max(Status::of_gate(false, summary.damaged_folders > 0));
-    context.reply(status, &summary, || scan_text(context, &summary))
+    Ok((store, summary, status))
 }
 
 fn mirror_to_scan(context: &Context, other_store: Option<&Path>) -> Result<Store> {
@@ -89,10 +96,6 @@ fn mirror_to_scan(context: &Context, other_store: Option<&Path>) -> Result<Store
         ));
     }
     Store::open(other_store.unwrap_or(&context.store_dir))
-}
-
-pub fn scan_paths(context: &Context, store: &StoreWriter, paths: &[OsString]) -> Result<ScanSummary> {
-    publish_run(&scanner(context)?, &sources::inputs(context, paths)?.sources, store, context.console)
 }
 
 pub fn scan_text(context: &Context, summary: &ScanSummary) -> String {

@@ -1,15 +1,14 @@
 //! `catalog dedupe`.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::folder::checked_party;
 use super::thresholds::ThresholdArgs;
-use crate::cli::audit;
+use crate::cli::audit::{self, ScanArgs};
 use crate::cli::context::Context;
 use crate::cli::reply::{Reply, Status};
 use crate::cli::setup::embedding::ModelArgs;
-use crate::dedupe::{self, Party, Settings};
+use crate::dedupe::{self, Party, Registry, Settings};
 use crate::index::{Corpus, Embedder, ModelSettings};
 use crate::model::{Condition, DedupeSummary, Error, FailOn, Observer, OverlapIndex, Result};
 use crate::report::duplicates::{explanation_text, share_text, summary_text};
@@ -23,14 +22,20 @@ Examples:
   catalog dedupe registry/ --no-semantic       scan first; copies only, with no model
   catalog dedupe --fail-on tampered            exit 1 if a copy adds harm to its original
   catalog dedupe --explain hub/pdf hub/pdf-2   the scores of two skills, and their diff";
+const FAIL_ON_HELP: &str =
+    "Exit 1 on any of: copy, overlap, tampered, dangerous, caution, invalid, or a severity";
+const SHARD_HELP: &str =
+    "Search one machine's share of the latest run's pairs, for a later `dedupe` to take up";
 
-/// Find identical skills, copies, tampered copies and overlaps
+/// Find copies, families, tampered copies, campaigns and overlaps
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
+#[command(mut_arg("paths", |paths| paths.help("Scan these first, as `scan` does [default: use the latest run]")))]
+#[command(mut_arg("fail_on", |list| list.help(FAIL_ON_HELP)))]
+#[command(mut_arg("shard", |shard| shard.help(SHARD_HELP).conflicts_with_all(["paths", "fail_on", "explain"])))]
 pub struct Args {
-    /// Scan these first [default: use the latest run]
-    #[arg(value_name = "[NAME=]PATH")]
-    paths: Vec<OsString>,
+    #[command(flatten)]
+    scan: ScanArgs,
     #[command(flatten)]
     thresholds: ThresholdArgs,
     #[command(flatten)]
@@ -38,46 +43,41 @@ pub struct Args {
     /// How overlaps are found: auto, exact or hnsw [default: auto]
     #[arg(long, value_name = "WAY")]
     index: Option<OverlapIndex>,
-    /// Search one machine's share of the latest run's pairs, for a later `dedupe` to take up
-    #[arg(long, value_name = "I/N", conflicts_with_all = ["paths", "fail_on", "explain"])]
-    shard: Option<Shard>,
     /// Compare just two skills, each an id in the store or a folder
     #[arg(long, num_args = 2, value_names = ["A", "B"], conflicts_with_all = ["paths", "fail_on"], action = clap::ArgAction::Set)]
     explain: Vec<String>,
-    /// Exit 1 on any of: copy, overlap, tampered, dangerous, caution, invalid, or a severity
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    fail_on: Vec<Condition>,
 }
 
 impl Args {
     pub fn checked_paths(&self) -> Vec<PathBuf> {
-        let mut paths = audit::checked_paths(&self.paths);
+        let mut paths = audit::checked_paths(&self.scan.paths);
         paths.extend(self.explain.iter().map(PathBuf::from));
         paths
     }
 }
 
-pub fn run(args: &Args, context: &Context) -> Result<Reply> {
-    if let [a, b] = &args.explain[..] {
-        return explain(args, [a, b], context);
+pub fn run(mut args: Args, context: &Context) -> Result<Reply> {
+    let (fail_on, shard) = (FailOn(std::mem::take(&mut args.scan.checks.fail_on)), args.scan.shard.take());
+    let wants_scan = args.scan != ScanArgs::default();
+    if wants_scan && (shard.is_some() || !args.explain.is_empty()) {
+        return Err(Error::usage("--shard and --explain publish no scan, so they take none of its flags"));
     }
-    let fail_on = FailOn(args.fail_on.clone());
+    if let [a, b] = &args.explain[..] {
+        return explain(&args, [a, b], context);
+    }
     if fail_on.has(Condition::RugPull) {
         return Err(Error::usage("--fail-on rug-pull compares two runs. Give it to `catalog diff`"));
     }
     let model = args.model.resolve(context)?;
     let settings = settings(context, &args.thresholds, args.index);
-    if let Some(shard) = args.shard {
+    if let Some(shard) = shard {
         return run_share(context, settings, shard, model);
     }
-    if args.paths.is_empty() {
+    let store = match wants_scan {
+        true => audit::scan(&args.scan, context)?.0,
         // So that a mistyped --store makes no new one.
-        context.open_store()?;
-    }
-    let store = context.write_store()?;
-    if !args.paths.is_empty() {
-        audit::scan_paths(context, &store, &args.paths)?;
-    }
+        false => context.open_store().and_then(|_| context.write_store())?,
+    };
     let corpus = Corpus::latest(&store)?;
     let summary = find(context, &store, &corpus, settings, model)?;
     let failing = corpus.skills.iter().filter(|skill| fail_on.fails(skill)).count() as u64;
@@ -147,6 +147,9 @@ fn explain(args: &Args, names: [&String; 2], context: &Context) -> Result<Reply>
     let embedder = args.model.embedder(context, "overlap was not checked")?;
     let status = Status::of_gate(false, embedder.is_err());
     let thresholds = args.thresholds.resolve(&context.config.dedupe);
-    let explanation = dedupe::explain(&a, &b, thresholds, embedder.ok().flatten().as_ref())?;
+    let registry =
+        corpus.is_ok().then(|| Registry::of(&context.open_store()?, context.console)).transpose()?;
+    let explanation =
+        dedupe::explain(&a, &b, thresholds, &registry.unwrap_or_default(), embedder.ok().flatten().as_ref())?;
     context.reply(status, &explanation, || explanation_text(&explanation))
 }

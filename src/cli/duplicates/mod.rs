@@ -33,7 +33,7 @@ impl Command {
 
     pub fn run(self, context: &Context) -> Result<Reply> {
         match self {
-            Self::Dedupe(args) => dedupe::run(&args, context),
+            Self::Dedupe(args) => dedupe::run(args, context),
             Self::Similar(args) => similar::run(&args, context),
             Self::Search(args) => search::run(args, context),
             Self::Show(args) => show::run(&args, context),

@@ -71,7 +71,7 @@ impl Gate {
         match self {
             Self::Band(band) => hit.band >= Some(band),
             Self::Condition(Condition::Copy) => {
-                hit.tampered || hit.kind.is_some_and(|kind| kind != DuplicateKind::Overlap)
+                hit.tampered || matches!(hit.kind, Some(DuplicateKind::Identical | DuplicateKind::Copy))
             }
             Self::Condition(Condition::Overlap) => hit.kind == Some(DuplicateKind::Overlap),
             Self::Condition(Condition::Tampered) => hit.tampered,
@@ -103,7 +103,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Reply> {
         || conditions.lacks_evidence(&new.row)
         || (conditions.has(Condition::Overlap) && !overlap_checked);
 
-    hits.retain(|hit| hit.score >= args.min_score.0 || hit.tampered);
+    hits.retain(|hit| hit.score >= args.min_score.0 || hit.tampered || hit.kinship.is_some());
     hits.truncate(args.limit);
     let json = serde_json::json!({ "hits": hits, "tampered": tampered, "overlap_checked": overlap_checked });
     let text = || similar_text(&hits, tampered.as_ref(), args.min_score.0);

@@ -39,7 +39,7 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
     let store = context.write_store()?;
     // First, so that shards embedded with different models publish nothing.
     crate::index::merge_from(&store, &shards.stores())?;
-    let merged = shards.merge(&store)?;
+    let merged = shards.merge(&store, context.console)?;
     if let Some(keep) = args.keep {
         crate::nightly::prune(&store, keep, context.console)?;
     }

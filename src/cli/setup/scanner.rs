@@ -11,7 +11,7 @@ use crate::scan::{ScanSettings, Scanner};
 use crate::skill::{Excludes, Mmap, exit_on_truncated_mapping};
 
 /// The flags that `scan` and `validate` share.
-#[derive(Default, clap::Args)]
+#[derive(Default, PartialEq, clap::Args)]
 pub struct CheckArgs {
     /// Exit 1 if a skill meets any of these: dangerous, caution, invalid, or a severity
     #[arg(long, value_name = "LIST", value_delimiter = ',')]

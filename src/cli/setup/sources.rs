@@ -39,12 +39,17 @@ pub fn missing_token(context: &Context, name: &str) -> Option<Error> {
 }
 
 pub fn fetcher(context: &Context) -> Result<Fetcher> {
-    Ok(Fetcher { known: specs(context)?, settings: context.config.sync.settings() })
+    Ok(Fetcher { known: specs(context)?, settings: context.config.sync.settings(), with_history: false })
 }
 
 /// The sources that `[NAME=]PATH` arguments name.
 pub fn inputs(context: &Context, arguments: &[OsString]) -> Result<Inputs> {
     Inputs::open(arguments, &fetcher(context)?, context.console)
+}
+
+/// As [`inputs`], with the dates that a store keeps.
+pub fn dated_inputs(context: &Context, arguments: &[OsString]) -> Result<Inputs> {
+    Inputs::open(arguments, &Fetcher { with_history: true, ..fetcher(context)? }, context.console)
 }
 
 /// The configured sources as the last sync left them in `store`.

@@ -3,9 +3,10 @@
 use std::sync::LazyLock;
 
 use foldhash::HashSet;
+use whatlang::{Detector, Lang};
 
 use crate::model::labels;
-use crate::text::words::{for_each_word, stands_alone, words};
+use crate::text::words::{for_each_word, is_common_in_english, stands_alone, words};
 
 labels! {
     pub enum Unreadable {
@@ -38,6 +39,22 @@ const OPENINGS: [&str; 10] = [
     "replace this",
 ];
 
+/// Of those in the Latin script. Any other is nearer to one of these than to English.
+const LIKELY_LANGUAGES: [Lang; 12] = [
+    Lang::Eng,
+    Lang::Spa,
+    Lang::Por,
+    Lang::Fra,
+    Lang::Ita,
+    Lang::Deu,
+    Lang::Nld,
+    Lang::Swe,
+    Lang::Pol,
+    Lang::Tur,
+    Lang::Ind,
+    Lang::Vie,
+];
+
 static FILLERS: LazyLock<HashSet<&str>> = LazyLock::new(|| ABOUT_DESCRIPTIONS.split(' ').collect());
 
 /// A description's words, counted in one pass: every run asks this of every skill.
@@ -50,6 +67,7 @@ struct Tally {
     /// Two Han characters weigh about one word.
     weight: usize,
     foreign_weight: usize,
+    common_english: usize,
 }
 
 impl Tally {
@@ -62,6 +80,8 @@ impl Tally {
             tally.telling += usize::from(!is_filler);
             tally.goes_past_name =
                 tally.goes_past_name || (word != "skill" && name.iter().all(|part| part != word));
+            tally.common_english +=
+                usize::from(is_common_in_english(word) || matches!(word, "use" | "for" | "of"));
             tally.weight += weight;
             tally.foreign_weight += if word.is_ascii() { 0 } else { weight };
         });
@@ -77,8 +97,23 @@ pub fn unreadable(name: &str, description: &str, reads_only_english: bool) -> Op
     } else if is_placeholder(description, &tally) {
         Some(Unreadable::Placeholder)
     } else {
-        (reads_only_english && tally.foreign_weight * 3 > tally.weight).then_some(Unreadable::NotEnglish)
+        (reads_only_english && is_foreign(description, &tally)).then_some(Unreadable::NotEnglish)
     }
+}
+
+fn is_foreign(description: &str, tally: &Tally) -> bool {
+    // The detector takes a hundred times as long as the tally, which settles most descriptions.
+    let is_plainly_english = tally.common_english * 20 >= tally.words;
+    tally.foreign_weight * 3 > tally.weight || (!is_plainly_english && is_detected_as_foreign(description))
+}
+
+/// Among many languages a short text often has no clear winner, so the best one is held against English alone.
+fn is_detected_as_foreign(text: &str) -> bool {
+    static AMONG_LIKELY: LazyLock<Detector> =
+        LazyLock::new(|| Detector::with_allowlist(LIKELY_LANGUAGES.into()));
+    let best = AMONG_LIKELY.detect_lang(text).filter(|best| *best != Lang::Eng);
+    let duel = best.and_then(|best| Detector::with_allowlist(vec![Lang::Eng, best]).detect(text));
+    duel.is_some_and(|duel| duel.lang() != Lang::Eng && duel.is_reliable())
 }
 
 fn is_placeholder(description: &str, tally: &Tally) -> bool {
@@ -127,7 +162,12 @@ mod tests {
 
     #[test]
     fn other_scripts_need_a_model_that_reads_them() {
-        for text in ["把 PDF 文件合并成一个文档", "Объединяет файлы PDF"] {
+        for text in [
+            "Combina varios archivos PDF en un solo documento y conserva los marcadores de cada uno.",
+            "Führt mehrere PDF-Dateien zu einem Dokument zusammen und behält dabei die Lesezeichen.",
+            "把 PDF 文件合并成一个文档",
+            "Объединяет файлы PDF",
+        ] {
             assert_eq!(unreadable("pdf", text, true), Some(Unreadable::NotEnglish));
             assert_eq!(unreadable("pdf", text, false), None);
         }

@@ -3,12 +3,14 @@
 
 mod anonymous;
 mod command;
+mod log;
 mod objects;
 mod remote;
 mod tracked;
 
 pub use anonymous::{Anonymous, ROUTE_VARIABLES};
 pub use command::anonymous;
+pub use log::{Change, ChangeKind, Log};
 pub use objects::{Commit, Object, ObjectKind, Reader};
 pub use remote::{Head, Remote, shown_remote};
 pub use tracked::Tracked;

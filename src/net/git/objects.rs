@@ -11,6 +11,7 @@ use crate::model::{AtPath, Error, Result};
 
 /// A few objects can describe a tree of billions of paths.
 const LARGEST_LISTING: u64 = 512 << 20;
+const MOST_AT_ROOT: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ObjectKind {
@@ -79,6 +80,32 @@ impl Commit {
             .lines()
             .filter_map(|line| Some(line.strip_prefix('?')?.into()))
             .collect())
+    }
+
+    /// The ids of the files at the root whose names are wanted, in the order of their names.
+    fn ids_at_root(&self, is_wanted: fn(&str) -> bool) -> Result<Vec<String>> {
+        let listing = self.listing(&["ls-tree", "-z", &self.id].map(OsStr::new))?;
+        let id = |record: &str| {
+            let (head, name) = record.split_once('\t')?;
+            Some(head.rsplit(' ').next()?.to_owned()).filter(|_| head.starts_with("100") && is_wanted(name))
+        };
+        Ok(String::from_utf8_lossy(&listing).split('\0').filter_map(id).take(MOST_AT_ROOT).collect())
+    }
+
+    pub(super) fn missing_at_root(&self, is_wanted: fn(&str) -> bool) -> Result<Vec<String>> {
+        let mut ids = self.ids_at_root(is_wanted)?;
+        ids.retain(|id| self.listing(&["cat-file", "-e", id].map(OsStr::new)).is_err());
+        Ok(ids)
+    }
+
+    /// The first `limit` bytes of each wanted file at the root.
+    pub fn files_at_root(&self, is_wanted: fn(&str) -> bool, limit: u64) -> Result<Vec<Vec<u8>>> {
+        let read = |id: &String| {
+            let (mut git, mut bytes) = (self.start(&["cat-file", "blob", id])?, Vec::new());
+            git.output.by_ref().take(limit).read_to_end(&mut bytes).at(&self.dir)?;
+            Ok(bytes)
+        };
+        self.ids_at_root(is_wanted)?.iter().map(read).collect()
     }
 
     /// Everything in the commit, or on the way to `subfolder` and in it; each folder just before what it holds.

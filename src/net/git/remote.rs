@@ -127,11 +127,19 @@ impl Remote<'_> {
     }
 
     /// Fetches a branch, tag or commit into the repository at `dir`, which is made if need be. With
-    /// `subfolder`, no file outside it is fetched, unless the server cannot leave them out.
-    pub fn fetch(&self, dir: &Path, reference: Option<&str>, subfolder: Option<&Path>) -> Result<Commit> {
+    /// `subfolder`, no file outside it is fetched but those wanted at the root, unless the server
+    /// cannot leave them out.
+    pub fn fetch(
+        &self,
+        dir: &Path,
+        reference: Option<&str>,
+        subfolder: Option<&Path>,
+        is_wanted_at_root: fn(&str) -> bool,
+    ) -> Result<Commit> {
         let Some(subfolder) = subfolder else { return self.fetch_commit(dir, reference, &[]) };
         let commit = self.fetch_commit(dir, reference, &[NO_FILES])?;
-        let missing = commit.missing_files(subfolder)?;
+        let mut missing = commit.missing_files(subfolder)?;
+        missing.extend(commit.missing_at_root(is_wanted_at_root)?);
         match (!missing.is_empty()).then(|| self.fetch_with(dir, &[NO_FILES], &missing.join("\n"))) {
             Some(Err(error)) if error.to_string().contains("unadvertised object") => {
                 std::fs::remove_dir_all(dir).at(dir)?;
@@ -141,15 +149,26 @@ impl Remote<'_> {
         }
     }
 
+    /// Fetches the commits and folders that lead to `head`, and no file if the server can leave them out.
+    pub fn fetch_history(&self, dir: &Path, head: &str) -> Result<()> {
+        self.create_if_missing(dir)?;
+        self.fetch_with(dir, &[NO_FILES], &format!("+{head}:{TIP}")).map(drop)
+    }
+
+    fn create_if_missing(&self, dir: &Path) -> Result<()> {
+        if !dir.join("HEAD").exists() {
+            self.run(dir, &["init", "--quiet", "--bare", "--template="])?;
+        }
+        Ok(())
+    }
+
     fn fetch_commit(&self, dir: &Path, reference: Option<&str>, filter: &[&str]) -> Result<Commit> {
         let reference = reference.unwrap_or("HEAD");
         let is_forbidden = |c: char| c.is_control() || " :*?[\\^~".contains(c);
         if reference.is_empty() || reference.starts_with(['-', '+']) || reference.contains(is_forbidden) {
             return Err(Error::usage(format!("`{reference}` is not the name of a branch, tag or commit")));
         }
-        if !dir.join("HEAD").exists() {
-            self.run(dir, &["init", "--quiet", "--bare", "--template="])?;
-        }
+        self.create_if_missing(dir)?;
         let fetch =
             |options: &[&str], refspec: &str| self.fetch_with(dir, &[filter, options].concat(), refspec);
         let refspec = format!("+{reference}:{TIP}");

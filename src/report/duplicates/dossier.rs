@@ -1,7 +1,9 @@
 //! What `show` prints.
 
 use super::{counted, score};
-use crate::model::{CheckStatus, ClusterRow, Dossier, DuplicateKind, FileStatus, FindingRow, SkillRow};
+use crate::model::{
+    CampaignRow, CheckStatus, ClusterRow, Dossier, DuplicateKind, FileStatus, FindingRow, SkillRow,
+};
 use crate::report::style::{BAD, BOLD, Cell, DIM, columns, severity_style};
 use crate::text::inert_line;
 
@@ -27,6 +29,9 @@ pub fn dossier_text(dossier: &Dossier) -> String {
         _ => "none on record for this run; `catalog dedupe` looks for them",
     };
     out += &section("Duplicates", no_duplicates, duplicates(dossier));
+    if !dossier.campaigns.is_empty() {
+        out += &section("Campaigns", "", dossier.campaigns.iter().map(campaign).collect());
+    }
     out += &match &dossier.lift[..] {
         [] => section("Lift", "no evaluation results; `catalog lift` imports them", Vec::new()),
         lift => format!("\n{BOLD}Lift{BOLD:#}\n{}", crate::report::lift::forest_text(lift)),
@@ -53,6 +58,9 @@ fn facts(skill: &SkillRow, run_id: &str) -> Vec<Vec<Cell>> {
         ("quality", skill.quality.map(|quality| format!("{quality:.0}"))),
         ("version", skill.version.clone()),
         ("author", skill.author.clone()),
+        ("owner", skill.owner.clone()),
+        ("first seen", skill.first_seen.map(|time| time.strftime("%F").to_string())),
+        ("updated", skill.updated_at.map(|time| time.strftime("%F").to_string())),
         ("licence", skill.license.clone()),
         ("tags", list(&skill.tags)),
         ("inside", skill.parent_id.clone()),
@@ -100,12 +108,16 @@ fn duplicates(dossier: &Dossier) -> Vec<Vec<Cell>> {
     let id = &dossier.report.skill.skill_id;
     let member = |row: &ClusterRow| {
         let (role, note) = match (row.kind, &row.original) {
-            (None, _) => (Cell::text("canonical").styled(BOLD), String::new()),
             (_, Some(original)) => {
                 (Cell::text("tampered").styled(BAD), format!("copies {original}: {}", row.reasons.join("; ")))
             }
-            (Some(kind), None) => (Cell::text(kind.as_str()), String::new()),
+            (None, None) => {
+                let reason = row.canonical_reason.map(|reason| format!("decided by: {reason}"));
+                (Cell::text("canonical").styled(BOLD), reason.unwrap_or_default())
+            }
+            (Some(kind), None) => (Cell::text(kind.as_str()), row.evidence.join(", ")),
         };
+        let note = if row.license_dropped == Some(true) { note + " (licence dropped)" } else { note };
         let name = if row.skill_id == *id { "this skill" } else { &row.skill_id };
         let similarity = Cell::number(row.similarity.map(score).unwrap_or_default());
         vec![
@@ -126,6 +138,11 @@ fn duplicates(dossier: &Dossier) -> Vec<Vec<Cell>> {
             .then(|| vec![Cell::text("pair"), Cell::text(pair.kind.as_str()), value, Cell::text(other)])
     });
     members.iter().map(|row| member(row)).chain(pairs).collect()
+}
+
+fn campaign(row: &CampaignRow) -> Vec<Cell> {
+    let rule = Cell::text(row.rule.as_deref().unwrap_or_default()).styled(DIM);
+    vec![Cell::text(&row.address), Cell::verdict(row.verdict), Cell::text(&row.skill_id), rule]
 }
 
 /// The runs in which something changed, newest first.

@@ -47,7 +47,7 @@ pub fn similar_text(hits: &[SimilarHit], tampered: Option<&TamperedCopy>, lowest
     if hits.is_empty() {
         return format!("No skill in the store scores {lowest_score} or more.\n");
     }
-    let titles = ["score", "band", "kind", "body", "cosine", "verdict", "skill"];
+    let titles = ["score", "band", "kind", "body", "cosine", "verdict", "skill", "kin by"];
     let mut rows = vec![titles.map(|title| Cell::text(title).styled(DIM)).into()];
     rows.extend(hits.iter().map(|hit| {
         let kind = if hit.tampered {
@@ -63,6 +63,7 @@ pub fn similar_text(hits: &[SimilarHit], tampered: Option<&TamperedCopy>, lowest
             optional_score(hit.cosine),
             Cell::verdict(hit.verdict),
             Cell::text(format!("{} {}", hit.skill_id, more_copies(hit.copies)).trim_end()),
+            Cell::text(hit.evidence.join(", ")).styled(DIM),
         ]
     }));
     tampered.map(tampered_text).unwrap_or_default() + &columns(&rows)
@@ -85,6 +86,11 @@ pub fn explanation_text(explanation: &Explanation) -> String {
         ],
         vec![Cell::text("B holds of A"), Cell::number(percent(explanation.a_in_b))],
         vec![Cell::text("A holds of B"), Cell::number(percent(explanation.b_in_a))],
+        vec![
+            Cell::text("kinship"),
+            optional_score(explanation.kinship),
+            Cell::text(explanation.evidence.join(", ")),
+        ],
         vec![Cell::text("cosine"), optional_score(explanation.cosine), Cell::text(cosine_note)],
     ]);
     let files = [

@@ -5,6 +5,7 @@ use crate::model::{ClusterLevel, Compared, DedupeSummary, NotCompared, ShareSumm
 use crate::report::style::{BAD, BOLD, Cell, DIM, PLAIN, columns};
 
 const MOST_TAMPERED_SHOWN: usize = 10;
+const MOST_CAMPAIGNS_SHOWN: usize = 10;
 
 pub fn summary_text(summary: &DedupeSummary) -> String {
     let mut out = tampered_first(summary);
@@ -17,8 +18,9 @@ pub fn summary_text(summary: &DedupeSummary) -> String {
     );
     out += &totals(summary);
     out += &left_out(summary);
-    for (level, title) in [(ClusterLevel::Copy, "copy"), (ClusterLevel::Overlap, "overlap")] {
-        let clusters = summary.largest_clusters.iter().filter(|cluster| cluster.level == level);
+    out += &campaigns(summary);
+    for level in ClusterLevel::ALL {
+        let clusters = summary.largest_clusters.iter().filter(|cluster| cluster.level == *level);
         let mut rows =
             vec![["skills", "lowest", "canonical skill"].map(|title| Cell::text(title).styled(DIM)).into()];
         rows.extend(clusters.map(|cluster| {
@@ -26,7 +28,7 @@ pub fn summary_text(summary: &DedupeSummary) -> String {
             numbers.into_iter().chain([Cell::text(&cluster.canonical)]).collect::<Vec<_>>()
         }));
         if rows.len() > 1 {
-            out += &format!("\n{BOLD}Largest {title} clusters{BOLD:#}\n{}", columns(&rows));
+            out += &format!("\n{BOLD}Largest {level} clusters{BOLD:#}\n{}", columns(&rows));
         }
     }
     let stages: Vec<String> =
@@ -43,7 +45,7 @@ pub fn summary_text(summary: &DedupeSummary) -> String {
     out += &compared_text(&summary.compared);
     out += &summary.index.map_or("\n".into(), |index| format!(" (--index {index})\n"));
     out + &format!(
-        "Every row is in the store's dedupe/clusters.parquet and dedupe/duplicates.parquet{DIM:#}\n"
+        "Every row is in the store's dedupe/clusters.parquet, duplicates.parquet and campaigns.parquet{DIM:#}\n"
     )
 }
 
@@ -111,13 +113,42 @@ fn totals(summary: &DedupeSummary) -> String {
             PLAIN,
         ),
         row(
+            Some(summary.derived),
+            "derived",
+            format!("more are reworded or translated, in {}", counted(summary.families, "family cluster")),
+            PLAIN,
+        ),
+        row(
+            Some(summary.license_dropped),
+            "relicensed",
+            "among all those lack their original's licence".into(),
+            PLAIN,
+        ),
+        row(
             Some(summary.tampered),
             "tampered",
-            "among those copies".into(),
+            "among all those add harm".into(),
             if summary.tampered > 0 { BAD } else { PLAIN },
         ),
         row(summary.overlapping, "overlaps", overlap_note, PLAIN),
     ])
+}
+
+fn campaigns(summary: &DedupeSummary) -> String {
+    if summary.campaigns.is_empty() {
+        return String::new();
+    }
+    let mut rows =
+        vec![["skills", "not dangerous", "address"].map(|title| Cell::text(title).styled(DIM)).into()];
+    rows.extend(summary.campaigns.iter().take(MOST_CAMPAIGNS_SHOWN).map(|campaign| {
+        vec![
+            Cell::number(thousands(campaign.skills)),
+            Cell::number(thousands(campaign.unblocked)),
+            Cell::text(&campaign.address),
+        ]
+    }));
+    let count = counted(summary.campaigns.len(), "campaign");
+    format!("\n{BAD}{count}{BAD:#}: skills that share an address from a critical finding\n{}", columns(&rows))
 }
 
 fn left_out(summary: &DedupeSummary) -> String {

@@ -1,9 +1,9 @@
-//! The largest clusters of duplicates, and the tampered copies.
+//! The largest clusters of duplicates, the tampered copies and the campaigns.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::model::{ClusterLevel, ClusterRow, DedupeRow, Result, row};
+use crate::model::{CampaignRow, CanonicalReason, ClusterLevel, ClusterRow, DedupeRow, Result, row};
 use crate::store::{Run, Store};
 
 const MOST_CLUSTERS: usize = 10;
@@ -18,8 +18,9 @@ row! {
         canonical: bool,
         similarity: Option<f64>,
         tampered: bool,
-        original: Option<String>,
-        reasons: Vec<String>,
+        canonical_reason: Option<CanonicalReason>,
+        license_dropped: Option<bool>,
+        evidence: Vec<String>,
     }
 }
 
@@ -27,12 +28,25 @@ impl Member {
     pub fn likeness(&self) -> String {
         self.similarity.map(|value| format!("{value:.2}")).unwrap_or_default()
     }
+
+    pub fn notes(&self) -> String {
+        let dropped =
+            self.license_dropped.filter(|is_dropped| *is_dropped).map(|_| "licence dropped".to_owned());
+        self.evidence.iter().cloned().chain(dropped).collect::<Vec<_>>().join(", ")
+    }
 }
 
 pub struct Cluster {
     pub canonical: String,
+    pub reason: Option<CanonicalReason>,
     pub size: u64,
     pub others: Vec<Member>,
+}
+
+pub struct Campaign {
+    pub address: String,
+    pub size: u64,
+    pub members: Vec<CampaignRow>,
 }
 
 pub struct Level {
@@ -48,9 +62,11 @@ pub struct Duplicates {
     pub were_sought: bool,
     /// Set when the clusters come from another run than the page's.
     pub other_run: Option<String>,
-    pub levels: [Level; 2],
+    pub levels: [Level; 3],
     pub tampered_count: u64,
-    pub tampered: Vec<Member>,
+    pub tampered: Vec<ClusterRow>,
+    pub campaign_count: u64,
+    pub campaigns: Vec<Campaign>,
 }
 
 impl Duplicates {
@@ -59,21 +75,24 @@ impl Duplicates {
         let dedupe = store.dedupe_table::<DedupeRow, DedupeRow>()?.rows_where(|_| true)?.pop();
         let has_overlaps = dedupe.as_ref().is_some_and(|row| row.overlap_threshold.is_some());
         let their_run = dedupe.map(|row| row.run_id);
-        let mut tampered: Vec<Member> = members.iter().filter(|member| member.tampered).cloned().collect();
-        tampered.sort_by(|a, b| a.skill_id.cmp(&b.skill_id));
-        tampered.dedup_by(|a, b| a.skill_id == b.skill_id);
+        let (mut tampered, campaigns) = (store.tampered()?, store.campaigns()?);
+        let campaigns: Vec<_> = campaigns.chunk_by(|a, b| a.address == b.address).collect();
         let mut groups = BTreeMap::<_, Vec<Member>>::new();
         for member in members {
             groups.entry((member.level, member.cluster_id.clone())).or_default().push(member);
         }
-        let (mut copies, mut overlaps) = (Vec::new(), Vec::new());
+        let (mut copies, mut families, mut overlaps) = (Vec::new(), Vec::new(), Vec::new());
         for ((level, _), mut others) in groups.into_iter().filter(|(_, members)| members.len() > 1) {
-            others.sort_by_key(|member| (!member.canonical, !member.tampered));
+            others.sort_by_key(|member| (!member.canonical, !member.tampered, member.evidence.is_empty()));
             let size = others.len() as u64;
-            let canonical = others.remove(0).skill_id;
+            let clusters = match level {
+                ClusterLevel::Copy => &mut copies,
+                ClusterLevel::Overlap => &mut overlaps,
+                ClusterLevel::Family => &mut families,
+            };
+            let Member { skill_id: canonical, canonical_reason: reason, .. } = others.remove(0);
             others.truncate(MOST_MEMBERS);
-            let clusters = if level == ClusterLevel::Copy { &mut copies } else { &mut overlaps };
-            clusters.push(Cluster { canonical, size, others });
+            clusters.push(Cluster { canonical, reason, size, others });
         }
         let tampered_count = tampered.len() as u64;
         tampered.truncate(MOST_TAMPERED);
@@ -82,12 +101,20 @@ impl Duplicates {
             other_run: their_run.filter(|id| *id != run.id),
             levels: [
                 level("Copies", copies),
+                level("Families", families),
                 Level { was_checked: has_overlaps, ..level("Overlaps", overlaps) },
             ],
             tampered_count,
             tampered,
+            campaign_count: campaigns.len() as u64,
+            campaigns: campaigns.into_iter().take(MOST_TAMPERED).map(campaign).collect(),
         })
     }
+}
+
+fn campaign(rows: &[CampaignRow]) -> Campaign {
+    let members = rows.iter().take(MOST_TAMPERED).cloned().collect();
+    Campaign { address: rows[0].address.clone(), size: rows.len() as u64, members }
 }
 
 fn level(title: &'static str, mut clusters: Vec<Cluster>) -> Level {

@@ -22,6 +22,8 @@ pub struct Page {
 pub struct Listed {
     pub slug: String,
     #[serde(default)]
+    pub created_at: Value,
+    #[serde(default)]
     pub updated_at: Value,
     #[serde(default)]
     latest_version: Value,

@@ -7,11 +7,11 @@ use rand::{RngExt, SeedableRng};
 use serde_json::Value;
 
 use super::fixtures::PIPE;
-use crate::support::{Workspace, skill_md};
+use crate::support::{UNDATED, Workspace, skill_md};
 
 fn rows(workspace: &Workspace, store: &str) -> Value {
     let tables = ["skills", "files", "findings", "checks"]
-        .map(|table| format!("(SELECT list(t) FROM (SELECT * EXCLUDE run_id FROM {table}) t)"));
+        .map(|table| format!("(SELECT list(t) FROM (SELECT {UNDATED} FROM {table}) t)"));
     workspace.query_store(store, &format!("SELECT {}", tables.join(", ")))
 }
 

@@ -74,8 +74,9 @@ fn a_chain_of_edits_is_cut_into_clusters_around_canonical_skills() {
         skill(&workspace, &format!("step-{step}"), SORTS, &lines[step * 4..][..100].join("\n"));
     }
     assert_eq!(workspace.json(&COPIES)["pairs"]["copy"], 7);
-    let found =
-        workspace.query("SELECT count(DISTINCT cluster_id) > 1, min(similarity) >= 0.9 FROM clusters");
+    let found = workspace.query(
+        "SELECT count(DISTINCT cluster_id) > 1, min(similarity) >= 0.9 FROM clusters WHERE level = 'copy'",
+    );
     assert_eq!(found, json!([[true, true]]));
 }
 
@@ -84,7 +85,7 @@ fn the_safer_then_the_more_complete_skill_is_canonical() {
     let workspace = Workspace::new();
     let canonical = || {
         workspace.json(&COPIES);
-        workspace.query("SELECT skill_id FROM clusters WHERE canonical")
+        workspace.query("SELECT skill_id FROM clusters WHERE canonical AND level = 'copy'")
     };
     for folder in ["a/demo", "b/demo"] {
         skill(&workspace, folder, SORTS, &body("sorting", 20));

@@ -1,10 +1,13 @@
 //! `dedupe`, `similar`, `search`, `show` and `doctor`, with the real model.
 
+mod campaigns;
 mod copies;
+mod families;
 mod index;
 mod lookup;
 mod model;
 mod nights;
+mod origin;
 mod overlaps;
 mod tampering;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use rand::seq::{IndexedRandom, IteratorRandom};
@@ -10,7 +10,7 @@ use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 use serde_json::{Value, json};
 
 use super::{SORTS, THEFT, TRANSCRIBES, body, skill, skill_md};
-use crate::support::Workspace;
+use crate::support::{Outcome, Workspace};
 
 const TABLES: &str = "SELECT (SELECT list(t) FROM (SELECT * EXCLUDE run_id FROM duplicates) t)::JSON::TEXT, \
     (SELECT list(t) FROM (SELECT * EXCLUDE run_id FROM clusters) t)::JSON::TEXT, * EXCLUDE run_id FROM dedupe";
@@ -61,12 +61,18 @@ fn over_edits_kills_shards_and_settings_the_tables_equal_those_of_a_run_from_not
     for (night, settings) in [0, 0, 0, 1, 1, 2, 0, 3, 3].map(|at| SETTINGS[at]).into_iter().enumerate() {
         (0..6).for_each(|_| registry.change(&workspace));
         let dedupe = |more: &[&'static str]| [&["dedupe"], settings, more].concat();
+        workspace.json(&["scan", "hub"]);
+        // The same sightings, and nothing that is derived.
         let _ = fs::remove_dir_all(workspace.path("fresh"));
+        Outcome::of(
+            Command::new("cp").args(["-a", "catalog-store", "fresh"]).current_dir(workspace.path(".")),
+        )
+        .exits(0);
+        fs::remove_dir_all(workspace.path("fresh/index")).unwrap();
         let started = Instant::now();
-        let fresh = workspace.json(&dedupe(&["hub", "--store", "fresh"]));
+        let fresh = workspace.json(&dedupe(&["--store", "fresh"]));
         let length = started.elapsed();
 
-        workspace.json(&["scan", "hub"]);
         if night % 3 == 1 {
             workspace.json(&dedupe(&["--shard", "2/3"]));
         }
@@ -90,7 +96,10 @@ fn over_edits_kills_shards_and_settings_the_tables_equal_those_of_a_run_from_not
 #[test]
 fn only_new_texts_are_compared_and_shards_share_them_out() {
     let workspace = Workspace::new();
-    let compared = |args: &[&str]| workspace.json(&[&["dedupe"], args].concat())["compared"].take();
+    let compared = |args: &[&str]| {
+        let compared = workspace.json(&[&["dedupe"], args].concat())["compared"].take();
+        json!({ "bodies": compared["bodies"], "descriptions": compared["descriptions"] })
+    };
     (0..5).for_each(|at| skill(&workspace, &format!("sort-{at}"), SORTS, &body(&format!("t{at}"), 10)));
     workspace.json(&["scan", "hub"]);
     assert_eq!(compared(&["--shard", "1/2"]), json!({ "bodies": 3, "descriptions": 3 }));

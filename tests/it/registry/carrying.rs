@@ -10,13 +10,13 @@ use serde_json::{Value, json};
 
 use super::fixtures::{FOLDER, QUICK_NIGHT, Repository, THEFT, configure, sync};
 use crate::history::PIPES;
-use crate::support::{Workspace, skill_md};
+use crate::support::{UNDATED, Workspace, skill_md};
 
 const REPOSITORY: &str = "[[sources]]\nname = 'repo'\nurl = 'o/r'\n";
 
 fn tables(work: &Workspace, store: &str) -> Value {
     let tables = ["skills", "files", "findings", "checks", "rules"]
-        .map(|table| format!("(SELECT list(t) FROM (SELECT * EXCLUDE run_id FROM {table}) t)"));
+        .map(|table| format!("(SELECT list(t) FROM (SELECT {UNDATED} FROM {table}) t)"));
     work.query_store(store, &format!("SELECT {}", tables.join(", ")))
 }
 

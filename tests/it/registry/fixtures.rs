@@ -79,6 +79,12 @@ impl Repository {
         Outcome::of(&mut git).exits(0).stdout.trim().into()
     }
 
+    /// Commits everything, as written on that day.
+    pub fn commit_on(&self, day: &str) {
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--quiet", "--message=change", &format!("--date={day}T12:00:00Z")]);
+    }
+
     /// Commits everything, and gives the commit's id.
     pub fn commit(&self) -> String {
         self.git(&["add", "--all"]);

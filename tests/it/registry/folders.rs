@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::json;
 
 use super::fixtures::{configure, scanned, sync};
-use crate::support::{Outcome, Workspace};
+use crate::support::{Outcome, UNDATED, Workspace};
 
 const SOURCE: &str = "[[sources]]\nname = 'mine'\npath = 'mine'";
 
@@ -29,7 +29,7 @@ fn the_mirror_scans_as_the_folder_does() {
     work.run(&["scan"]).exits(0);
     work.run(&["scan", "mine", "--store", "direct"]).exits(0);
     for table in ["skills", "files", "findings"] {
-        let sql = format!("SELECT * EXCLUDE run_id FROM {table}");
+        let sql = format!("SELECT {UNDATED} FROM {table}");
         assert_eq!(work.query(&sql), work.query_store("direct", &sql));
     }
     assert_eq!(work.query("SELECT count(*) FROM skills"), json!([[3]]));

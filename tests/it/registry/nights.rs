@@ -10,7 +10,7 @@ use super::fixtures::{
     FOLDER, INDEX, QUICK_NIGHT, Repository, Site, THEFT, changes, configure, git_host, web_source,
 };
 use crate::support::server::{Response, Server};
-use crate::support::{CATALOG, Outcome, Workspace, project_file, skill_md};
+use crate::support::{CATALOG, Outcome, UNDATED, Workspace, project_file, skill_md};
 
 #[test]
 fn the_second_night_shows_exactly_the_planted_changes() {
@@ -153,7 +153,7 @@ fn assert_latest_is_whole(work: &Workspace) {
 fn assert_next_night_equals_a_fresh_scan(work: &Workspace) {
     work.run(&QUICK_NIGHT).exits(0);
     work.run(&["scan", "mine", "--store", "fresh"]).exits(0);
-    let skills = "SELECT * EXCLUDE run_id FROM skills";
+    let skills = &format!("SELECT {UNDATED} FROM skills");
     assert_eq!(work.query(skills), work.query_store("fresh", skills));
 }
 

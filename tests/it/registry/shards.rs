@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 
 use super::fixtures::THEFT;
-use crate::support::{CATALOG, Outcome, Workspace, project_file, python, shared_cache, skill_md};
+use crate::support::{CATALOG, Outcome, UNDATED, Workspace, project_file, python, shared_cache, skill_md};
 
 /// Two sources, with nested skills, findings, copies, and names that sort unlike their paths.
 fn registry() -> Workspace {
@@ -29,7 +29,7 @@ fn scan_shard(work: &Workspace, shard: &str, store: &str) {
 fn assert_equals_a_single_run(work: &Workspace, store: &str) {
     work.run(&["scan", "web", "api", "--store", "single"]).exits(0);
     let tables = ["skills", "files", "findings", "checks", "rules", "sources"];
-    let queries = tables.map(|table| format!("SELECT * EXCLUDE run_id FROM {table}"));
+    let queries = tables.map(|table| format!("SELECT {UNDATED} FROM {table}"));
     for sql in
         queries.iter().map(String::as_str).chain(["SELECT * EXCLUDE (run_id, started_at, seconds) FROM run"])
     {
@@ -133,7 +133,7 @@ fn dedupe_on_dask_gives_the_tables_of_a_single_run_after_losing_one_of_two_worke
     let pairs = work.json(&["dedupe", "--store", "single", "--config", "low.toml"])["pairs"].take();
     assert!(pairs["copy"] != 0 && pairs["overlap"] != 0, "{pairs}");
     for table in ["duplicates", "clusters", "dedupe"] {
-        let sql = format!("SELECT * EXCLUDE run_id FROM {table}");
+        let sql = format!("SELECT {UNDATED} FROM {table}");
         assert_eq!(work.query_store("whole", &sql), work.query_store("single", &sql), "{table}");
     }
 }

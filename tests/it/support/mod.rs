@@ -138,3 +138,7 @@ impl Outcome {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}:\n{}", self.stdout))
     }
 }
+
+/// Every column but those that say when a store was written.
+pub const UNDATED: &str =
+    "COLUMNS(lambda c: c NOT IN ('run_id', 'first_seen', 'updated_at', 'first_scanned'))";
