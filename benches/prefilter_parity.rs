@@ -15,7 +15,7 @@ fn main() -> Result<ExitCode> {
     let scan = |name: &str, checker: Checker| -> Result<_> {
         let clock = Instant::now();
         let scanner = Scanner { checker, settings: ScanSettings::default() };
-        let (reports, _) = reports_of(&scanner, &[&Source::local(root.as_ref())], None, &Silent)?.remove(0);
+        let reports = reports_of(&scanner, &[&Source::local(root.as_ref())], None, &Silent)?.remove(0).skills;
         let findings: usize = reports.iter().map(|report| report.findings.len()).sum();
         println!("{name}: {} skills, {findings} findings, {:.1?}", reports.len(), clock.elapsed());
         Ok(reports)

@@ -4,7 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use crate::model::{FOLDER_KIND, Observer, Result};
+use crate::model::{FOLDER_KIND, Observer, Provenance, Result};
+use crate::package::{Machine, installed, whole_folder_of};
 use crate::scan::Source;
 use crate::sync::{Fetched, Fetcher, Shorthand};
 
@@ -23,11 +24,12 @@ impl Inputs {
             // A path that does not exist stays an error: GitHub needs `github:`.
             let fetched = fetcher.fetch(path, Shorthand::NeedsPrefix, observer)?;
             let mut source = match fetched.kind {
-                FOLDER_KIND => Source::local(path.as_ref()),
+                FOLDER_KIND => Source::local(&whole_folder_of(path.as_ref()).unwrap_or_else(|| path.into())),
                 _ => Source {
                     name: crate::text::redact_name(&fetched.name).into_owned(),
                     root: fetched.root.clone(),
                     provenance: fetched.provenance(),
+                    loaded: None,
                 },
             };
             source.provenance.source.trust = fetched.trust;
@@ -37,6 +39,16 @@ impl Inputs {
             sources.push(source);
         }
         Ok(Self { sources, _fetched: all_fetched })
+    }
+
+    /// Adds the sources `user` and `project`: what the agents on this machine load.
+    pub fn add_installed(&mut self, machine: &Machine) -> Result<()> {
+        let places = [("user", machine.home), ("project", machine.project)];
+        for ((name, root), loaded) in places.into_iter().zip(installed(machine)?) {
+            let (provenance, loaded) = (Provenance::local(name), Some(loaded.into()));
+            self.sources.push(Source { name: name.into(), root: root.into(), provenance, loaded });
+        }
+        Ok(())
     }
 }
 

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+mod advisory;
 mod baseline;
 mod checks;
 mod cli;
@@ -23,6 +24,7 @@ mod model;
 mod net;
 mod nightly;
 mod origin;
+mod package;
 mod process;
 mod prose;
 mod report;
@@ -30,6 +32,7 @@ mod review;
 mod rules;
 mod scan;
 mod search;
+mod signature;
 mod skill;
 mod store;
 mod sync;

@@ -9,6 +9,10 @@ CREATE OR REPLACE VIEW skills AS FROM 'latest/skills.parquet';
 CREATE OR REPLACE VIEW files AS FROM 'latest/files.parquet';
 CREATE OR REPLACE VIEW findings AS FROM 'latest/findings.parquet';
 CREATE OR REPLACE VIEW checks AS FROM 'latest/checks.parquet';
+CREATE OR REPLACE VIEW packages AS FROM 'latest/packages.parquet';
+CREATE OR REPLACE VIEW package_files AS FROM 'latest/package_files.parquet';
+CREATE OR REPLACE VIEW package_findings AS FROM 'latest/package_findings.parquet';
+CREATE OR REPLACE VIEW dependencies AS FROM 'latest/dependencies.parquet';
 
 -- The last dedupe, and every imported score.
 CREATE OR REPLACE VIEW dedupe AS FROM 'dedupe/dedupe.parquet';
@@ -33,6 +37,10 @@ CREATE OR REPLACE VIEW skills_history AS FROM read_parquet('runs/*/skills.parque
 CREATE OR REPLACE VIEW files_history AS FROM read_parquet('runs/*/files.parquet', union_by_name = true);
 CREATE OR REPLACE VIEW findings_history AS FROM read_parquet('runs/*/findings.parquet', union_by_name = true);
 CREATE OR REPLACE VIEW checks_history AS FROM read_parquet('runs/*/checks.parquet', union_by_name = true);
+CREATE OR REPLACE VIEW packages_history AS FROM read_parquet('runs/*/packages.parquet', union_by_name = true);
+CREATE OR REPLACE VIEW package_files_history AS FROM read_parquet('runs/*/package_files.parquet', union_by_name = true);
+CREATE OR REPLACE VIEW package_findings_history AS FROM read_parquet('runs/*/package_findings.parquet', union_by_name = true);
+CREATE OR REPLACE VIEW dependencies_history AS FROM read_parquet('runs/*/dependencies.parquet', union_by_name = true);
 CREATE OR REPLACE VIEW changes AS FROM read_parquet('changes/*.parquet', union_by_name = true);
 
 CREATE OR REPLACE VIEW verdicts_by_run AS

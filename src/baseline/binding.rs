@@ -73,6 +73,10 @@ pub(super) fn is_skill(folder: &Path) -> bool {
 }
 
 impl Baseline {
+    pub fn bind_packages(&self, packages: &[Whereabouts], observer: &dyn Observer) -> Bound<'_> {
+        self.packages.as_ref().map(|recorded| recorded.bind(packages, observer)).unwrap_or_default()
+    }
+
     pub fn bind(&self, skills: &[Whereabouts], observer: &dyn Observer) -> Bound<'_> {
         let seen: Vec<Seen> = skills.iter().map(Seen::new).collect();
         let sources: HashSet<&str> = skills.iter().map(|skill| source_of(&skill.id)).collect();

@@ -19,6 +19,9 @@ const LARGEST_FILE: u64 = 1 << 30;
 struct Stored {
     format_version: u32,
     findings: Vec<Accepted>,
+    /// In these, `skill_id` is a package's id.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    package_findings: Vec<Accepted>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,9 +44,19 @@ impl Baseline {
         let file = serde_json::from_str(&decode(&bytes)).map_err(foreign).at_input(path)?;
         refuse_newer(path, &file, "format_version", FORMAT_VERSION)?;
         let stored: Stored = serde_json::from_value(file).map_err(foreign).at_input(path)?;
-        let needs_migration = stored.format_version < 2;
+        let packages = Self::of(path, stored.package_findings, false, &Path::exists)?;
+        let skills = Self::of(path, stored.findings, stored.format_version < 2, &super::binding::is_skill)?;
+        Ok(Self { packages: (!packages.is_empty()).then(|| packages.into()), ..skills })
+    }
+
+    fn of(
+        path: &Path,
+        findings: Vec<Accepted>,
+        needs_migration: bool,
+        is_home: &dyn Fn(&Path) -> bool,
+    ) -> Result<Self> {
         let mut skills = BTreeMap::<_, Vec<Entry>>::new();
-        for Accepted { fingerprint, skill_id, folder, origin, rule, file } in stored.findings {
+        for Accepted { fingerprint, skill_id, folder, origin, rule, file } in findings {
             let nameless =
                 || format!("{fingerprint} has no `skill_id`, so it is not known whose finding is accepted");
             let id = skill_id.ok_or_else(nameless).at_input(path)?;
@@ -51,14 +64,14 @@ impl Baseline {
         }
         let bases = bases(path);
         let recorded = |((id, folder, origin), entries): ((String, Option<String>, _), _)| Recorded {
-            home: home(&bases, &id, folder.as_deref()),
+            home: home(&bases, &id, folder.as_deref(), is_home),
             id: if needs_migration { redact_name(&id).into_owned() } else { id },
             folder,
             origin,
             entries,
             needs_migration,
         };
-        Ok(Self { skills: skills.into_iter().map(recorded).collect() })
+        Ok(Self { skills: skills.into_iter().map(recorded).collect(), packages: None })
     }
 }
 
@@ -67,20 +80,34 @@ fn bases(path: &Path) -> [PathBuf; 2] {
     [path.with_file_name("."), ".".into()].map(|folder| folder.canonicalize().unwrap_or(folder))
 }
 
-fn home(bases: &[PathBuf; 2], id: &str, folder: Option<&str>) -> Option<PathBuf> {
+fn home(
+    bases: &[PathBuf; 2],
+    id: &str,
+    folder: Option<&str>,
+    is_home: &dyn Fn(&Path) -> bool,
+) -> Option<PathBuf> {
     // `validate .` names its source after the checkout's folder, which differs from clone to clone.
     let in_checkout =
         folder.is_none().then(|| id.split_once('/').map(|(_, path)| bases[0].join(path))).flatten();
     let mut places =
         bases.iter().map(|base| crate::text::real_path(base, folder.unwrap_or(id))).chain(in_checkout);
-    places.find(|place| super::binding::is_skill(place))?.canonicalize().ok()
+    places.find(|place| is_home(place))?.canonicalize().ok()
 }
 
 /// Returns how many findings it holds.
 pub fn write<'a>(
     path: &Path,
     skills: impl Iterator<Item = (Whereabouts, &'a [FindingRow])>,
+    packages: impl Iterator<Item = (Whereabouts, &'a [FindingRow])>,
 ) -> Result<usize> {
+    let (findings, package_findings) = (accepted(path, skills), accepted(path, packages));
+    let stored = Stored { format_version: FORMAT_VERSION, findings, package_findings };
+    let json = inert_json(serde_json::to_string_pretty(&stored).at(path)?) + "\n";
+    write_output(path, json.as_bytes())?;
+    Ok(stored.findings.len() + stored.package_findings.len())
+}
+
+fn accepted<'a>(path: &Path, skills: impl Iterator<Item = (Whereabouts, &'a [FindingRow])>) -> Vec<Accepted> {
     let (bases, mut findings) = (bases(path), Vec::new());
     for (skill, rows) in skills {
         let folder = skill.folder.as_ref().and_then(|folder| {
@@ -98,8 +125,5 @@ pub fn write<'a>(
             file: finding.file.clone(),
         }));
     }
-    let stored = Stored { format_version: FORMAT_VERSION, findings };
-    let json = inert_json(serde_json::to_string_pretty(&stored).at(path)?) + "\n";
-    write_output(path, json.as_bytes())?;
-    Ok(stored.findings.len())
+    findings
 }

@@ -13,6 +13,8 @@ use crate::model::FindingRow;
 #[derive(Debug, Default)]
 pub struct Baseline {
     skills: Vec<Recorded>,
+    /// Kept apart, since a skill and a plugin may have one id.
+    packages: Option<Box<Self>>,
 }
 
 /// One skill of a baseline.
@@ -46,6 +48,7 @@ impl Baseline {
         let entries =
             self.skills.iter().flat_map(|skill| skill.entries.iter().map(move |entry| (skill, entry)));
         let mut listing: Vec<_> = entries.map(|(skill, entry)| (&*skill.id, &*entry.fingerprint)).collect();
+        listing.extend(self.packages.iter().flat_map(|packages| packages.listing()));
         listing.sort_unstable();
         listing
     }

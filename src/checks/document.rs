@@ -86,7 +86,8 @@ impl<'a> Document<'a> {
         let is_at_load = before.contains("!`")
             || before.contains("```!")
             || outline::fence_at(self.fences(), at).is_some_and(is_marked);
-        self.role == Role::SkillMd && (at < self.body || is_at_load)
+        matches!(self.role, Role::HookCommand | Role::Launched)
+            || (self.role.is_loaded() && (at < self.body || is_at_load))
     }
 
     pub fn hide(&self, mut regions: Vec<Range<usize>>) {

@@ -8,7 +8,7 @@ use super::file_report::{Capability, Context, Draft, FileReport};
 use super::hits::{Hits, IN_A_COMMENT};
 use super::kind::{FileKind, Role};
 use super::pass::Pass;
-use super::{license, lint, manifest, pii, schema, secrets, security, unicode};
+use super::{license, lint, manifest, pii, schema, secrets, security, supply, unicode};
 use crate::facts::{self, Language, Limit};
 use crate::model::Confidence;
 use crate::model::{CheckId, Severity};
@@ -129,6 +129,10 @@ impl Checker {
             pass.check_form();
         }
         security::check(&mut pass, disguises, concealment_depth);
+        if concealment_depth == 0 {
+            supply::check_launches(&mut pass);
+            supply::note_dependencies(&mut pass);
+        }
 
         let Pass { hits, mut report, .. } = pass;
         let granted = hits
@@ -150,7 +154,7 @@ fn readable_format(kind: FileKind, bytes: &[u8]) -> Format {
     let is_read_as_text = matches!(kind.language, Language::Markdown | Language::Shell | Language::Python)
         || bytes.starts_with(b"#!");
     match Format::of(bytes) {
-        _ if kind.role == Role::SkillMd => Format::Text,
+        _ if matches!(kind.role, Role::SkillMd | Role::AgentConfig | Role::ServerList) => Format::Text,
         Format::Media | Format::UnknownBinary | Format::Pickle
             if is_read_as_text && !is_resource_fork(bytes) =>
         {

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::facts::Cues;
-use crate::model::{Confidence, Severity, labels};
+use crate::model::{Confidence, Ecosystem, Severity, labels};
+use crate::package::Use;
 use crate::rules::{RuleId, RuleSet};
 use crate::text::Redacted;
 
@@ -32,6 +33,7 @@ labels! {
         Network = "network",
         Persistence = "persistence",
         Privilege = "privilege",
+        Servers = "servers",
         Shell = "shell",
     }
 }
@@ -123,6 +125,25 @@ pub struct RelativeLink {
     pub line_and_column: (u32, u32),
 }
 
+/// What a manifest, a settings file or a hook declares, redacted.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Packaging {
+    pub name: Option<String>,
+    pub version: Option<String>,
+    pub description: Option<String>,
+    pub launches: Vec<String>,
+    /// Paths of files that it has the agent use.
+    pub uses: Vec<(String, Use)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Dependency {
+    pub ecosystem: Ecosystem,
+    pub name: String,
+    pub version: Option<String>,
+    pub line: u32,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct FileReport {
     pub is_binary: bool,
@@ -144,9 +165,15 @@ pub struct FileReport {
     /// A script with a main entry point, and no shebang.
     pub(super) lacks_shebang: bool,
     pub(super) manifest: Option<Box<Manifest>>,
+    pub(super) packaging: Option<Box<Packaging>>,
+    pub(super) dependencies: Vec<Dependency>,
 }
 
 impl FileReport {
+    pub fn uses(&self) -> &[(String, Use)] {
+        self.packaging.as_ref().map_or(&[], |packaging| &packaging.uses)
+    }
+
     pub fn unread(why: &str) -> Self {
         Self { unread: Some(safe_message(why)), ..Self::default() }
     }

@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use super::checker::Checker;
 use super::file_report::{Capability, Draft, Manifest};
 use super::skill_files::{Findings, Repetition, SkillFiles};
-use super::{license, lint, names, quality, schema, scripts, security, verdict};
-use crate::model::{CheckId, Confidence, FindingRow, SENDS_DATA_RULE, SkillReport, SkillRow};
+use super::{license, lint, names, quality, schema, scripts, security, supply, verdict};
+use crate::model::{CheckId, Confidence, DependencyRow, FindingRow, SENDS_DATA_RULE, SkillReport, SkillRow};
 use crate::rules::Override;
 use crate::text::redact_name;
 
@@ -21,11 +21,7 @@ impl Checker {
         mut skill: SkillFiles,
         accept: &dyn Fn(&mut [FindingRow]),
     ) -> SkillReport {
-        let mut findings = Findings::new();
-        for (index, file) in skill.files.iter_mut().enumerate() {
-            let drafts = file.report.iter_mut().flat_map(|report| std::mem::take(&mut report.drafts));
-            findings.extend(drafts.map(|draft| (Some(index), draft)));
-        }
+        let mut findings = skill.take_drafts();
         let skill_md = skill.files[skill.skill_md].report.as_mut();
         row.tokens = skill_md.as_ref().filter(|report| report.manifest.is_some()).map(|report| report.tokens);
         let manifest = skill_md.and_then(|report| report.manifest.take());
@@ -41,6 +37,8 @@ impl Checker {
         if let (Some(why), Some(report)) = (unread.flatten(), &mut skill.files[skill.skill_md].report) {
             report.leave_unread(why);
         }
+        supply::check_signature(&self.rules, &mut row, &skill, &mut findings);
+        supply::check_advisories(self, skill.supply.advisories, &skill, &mut findings);
         names::check_skill(&self.rules, &row, &mut skill, &mut findings);
         findings.retain(|(_, draft)| self.policy.runs(self.rules.get(draft.rule).check()));
         findings.sort_by_key(|(file, draft)| (*file, draft.line_and_column, draft.rule));
@@ -68,7 +66,9 @@ impl Checker {
         row.spec_errors =
             findings.iter().filter(|finding| !finding.suppressed && is_spec_error(finding)).count() as i64;
         let checks = verdict::settle(&self.policy, &mut row, &skill, &findings, is_spec_error);
+        let owned = |each| DependencyRow { skill_id: Some(row.skill_id.clone()), ..each };
         SkillReport {
+            dependencies: supply::dependency_rows(&skill).into_iter().map(owned).collect(),
             skill: row,
             checks,
             findings,
@@ -98,7 +98,7 @@ impl Checker {
         license::check_skill(self, skill, manifest.license.as_ref(), inherited, findings)
     }
 
-    fn describe_reach(&self, row: &mut SkillRow, skill: &SkillFiles, findings: &Findings) {
+    pub(super) fn describe_reach(&self, row: &mut SkillRow, skill: &SkillFiles, findings: &Findings) {
         let live =
             || findings.iter().map(|(_, draft)| draft).filter(|draft| draft.confidence > Confidence::Low);
         let is_held =
@@ -116,7 +116,12 @@ impl Checker {
         row.sends_to = sends_to.into_iter().cloned().collect();
     }
 
-    fn finding_rows(&self, skill_row: &SkillRow, skill: &SkillFiles, findings: Findings) -> Vec<FindingRow> {
+    pub(super) fn finding_rows(
+        &self,
+        skill_row: &SkillRow,
+        skill: &SkillFiles,
+        findings: Findings,
+    ) -> Vec<FindingRow> {
         let mut occurrences: HashMap<blake3::Hash, u32> = HashMap::default();
         let (mut listing, folder) = (String::new(), redact_name(skill.folder));
         let row = |(file, draft): (Option<usize>, Draft)| {

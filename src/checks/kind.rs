@@ -1,6 +1,23 @@
 //! What a file's name says about how to read it. A name never decides whether it is read.
 
-use crate::facts::Language;
+use crate::facts::{Language, Unasked};
+use crate::package::Use;
+
+const DEPENDENCY_LISTS: [&str; 13] = [
+    "package.json",
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "yarn.lock",
+    "pnpm-lock.yaml",
+    "bun.lock",
+    "pyproject.toml",
+    "uv.lock",
+    "poetry.lock",
+    "pdm.lock",
+    "pylock.toml",
+    "pipfile",
+    "pipfile.lock",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -12,6 +29,32 @@ pub enum Role {
     /// JSON in which comments are the custom.
     LenientJson,
     Bytecode,
+    /// Any list of dependencies but `Requirements`.
+    Dependencies,
+    /// These four are the [uses](Use) of a package's files.
+    AgentConfig,
+    ServerList,
+    Prompt,
+    HookScript,
+    /// A hook's own command, and that of a server or a helper.
+    HookCommand,
+    Launched,
+}
+
+impl Role {
+    /// How the agent starts the whole of such a file by itself, if it does.
+    pub fn unasked(self) -> Option<Unasked> {
+        match self {
+            Self::HookScript | Self::HookCommand => Some(Unasked::Hook),
+            Self::Launched => Some(Unasked::Other),
+            _ => None,
+        }
+    }
+
+    /// Whether its hooks are set, and its marked commands run, when it loads.
+    pub fn is_loaded(self) -> bool {
+        matches!(self, Self::SkillMd | Self::Prompt)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,7 +80,14 @@ impl FileKind {
             "json" if starts(&["tsconfig", "jsconfig", "devcontainer", "."]) || path.contains(".vscode/") => {
                 Role::LenientJson
             }
-            "txt" if starts(&["requirements"]) => Role::Requirements,
+            "txt"
+                if starts(&["requirements"])
+                    || name.ends_with("requirements.txt")
+                    || path.contains("requirements/") =>
+            {
+                Role::Requirements
+            }
+            _ if DEPENDENCY_LISTS.contains(&name) => Role::Dependencies,
             _ if name == path && language.is_prose() && starts(&["license", "licence", "copying"]) => {
                 Role::License
             }
@@ -48,6 +98,21 @@ impl FileKind {
 
     pub fn is_license(name: &str) -> bool {
         Self::of(name).role == Role::License
+    }
+
+    /// The same file, given what an agent does with it, if that makes sense of such a file.
+    pub fn used_as(self, used_as: Use) -> Option<Self> {
+        let is_data = matches!(self.language, Language::Json | Language::Yaml | Language::Data);
+        let role = match used_as {
+            _ if self.role == Role::SkillMd => None,
+            Use::Config => is_data.then_some(Role::AgentConfig),
+            Use::Servers => is_data.then_some(Role::ServerList),
+            Use::Prompt => self.is_markdown().then_some(Role::Prompt),
+            Use::HookScript => {
+                (self.language.is_code() || self.language == Language::Text).then_some(Role::HookScript)
+            }
+        };
+        role.map(|role| Self { role, ..self })
     }
 
     pub fn is_markdown(self) -> bool {

@@ -2,7 +2,9 @@
 
 use super::file_report::{Draft, FileReport};
 use super::kind::FileKind;
+use crate::advisory::Advisories;
 use crate::model::{FileRow, FileStatus};
+use crate::signature::Signed;
 
 pub struct CheckedFile {
     pub row: FileRow,
@@ -30,6 +32,13 @@ pub struct Repetition {
     pub message: String,
 }
 
+/// What is known of a skill from outside its files.
+pub struct Supply<'a> {
+    pub advisories: &'a Advisories,
+    pub signed: Option<Signed>,
+    pub needs_signature: bool,
+}
+
 pub struct SkillFiles<'a> {
     /// The name of the skill's folder.
     pub folder: &'a str,
@@ -38,7 +47,7 @@ pub struct SkillFiles<'a> {
     /// Parsing every script is for an author: it would take several times as long as a scan.
     pub checks_scripts: bool,
     pub files: Vec<CheckedFile>,
-    /// Which of `files` is the SKILL.md.
+    /// Which of `files` is the SKILL.md. For a package, none.
     pub skill_md: usize,
     pub has_links: bool,
     /// The files of nested skills, from this skill's folder.
@@ -46,9 +55,40 @@ pub struct SkillFiles<'a> {
     pub repetitions: Vec<Repetition>,
     /// Gives a file's decoded text again, for the rare checks that span files.
     pub text_of: &'a dyn Fn(usize) -> Option<String>,
+    pub supply: Supply<'a>,
 }
 
-impl SkillFiles<'_> {
+impl<'a> SkillFiles<'a> {
+    pub fn of_package(
+        folder: &'a str,
+        files: Vec<CheckedFile>,
+        text_of: &'a dyn Fn(usize) -> Option<String>,
+        supply: Supply<'a>,
+    ) -> Self {
+        let (nested_files, repetitions) = Default::default();
+        Self {
+            checks_scripts: false,
+            is_repository: &|| false,
+            folder,
+            skill_md: files.len(),
+            files,
+            has_links: false,
+            nested_files,
+            repetitions,
+            text_of,
+            supply,
+        }
+    }
+
+    pub(super) fn take_drafts(&mut self) -> Findings {
+        let mut findings = Findings::new();
+        for (index, file) in self.files.iter_mut().enumerate() {
+            let drafts = file.report.iter_mut().flat_map(|report| std::mem::take(&mut report.drafts));
+            findings.extend(drafts.map(|draft| (Some(index), draft)));
+        }
+        findings
+    }
+
     pub(super) fn reports(&self) -> impl Iterator<Item = (usize, &CheckedFile, &FileReport)> {
         self.files.iter().enumerate().filter_map(|(index, file)| Some((index, file, file.report.as_ref()?)))
     }

@@ -16,7 +16,7 @@ pub(super) fn settle(
     let unread = skill
         .reports()
         .find_map(|(_, file, report)| Some(format!("{}: {}", file.row.file, report.unread.as_ref()?)));
-    let is_excluded = skill.files[skill.skill_md].is_excluded();
+    let is_excluded = skill.files.get(skill.skill_md).is_some_and(|file| file.is_excluded());
     let read_skill_md = row.tokens.is_some();
     row.complete = unread.is_none();
     row.max_severity = counted().map(|finding| finding.severity).max();

@@ -29,7 +29,7 @@ impl Attribution {
         let changed_rules: BTreeSet<String> = differing.into_iter().map(|(rule, ..)| rule).collect();
         let (before, after) = (earlier.1, later.1);
         let judge_changed = before.tool_version != after.tool_version
-            || ["policy", "exclude", LISTS_SUBMODULES]
+            || ["policy", "exclude", "trust", "advisories", LISTS_SUBMODULES]
                 .iter()
                 .any(|key| setting(before, key) != setting(after, key))
             || before.rules_digest != after.rules_digest

@@ -57,6 +57,7 @@ pub(super) fn describe(
         new_finding_count: new_findings.len() as i64,
         fixed_finding_count: fixed_findings.len() as i64,
         last_seen_run_id: None,
+        package_kind: None,
     };
     SkillChange {
         row,

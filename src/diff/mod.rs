@@ -4,6 +4,7 @@ mod alarm;
 mod attribution;
 mod change;
 mod identity;
+mod packages;
 mod pairing;
 mod past;
 mod record;

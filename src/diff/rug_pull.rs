@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::model::{
-    CREDENTIALS_CAPABILITY, Cause, FindingRow, READS_CREDENTIALS_RULE, SENDS_DATA_RULE, Severity,
+    CREDENTIALS_CAPABILITY, Cause, FindingRow, READS_CREDENTIALS_RULE, SENDS_DATA_RULE, Severity, Signature,
     SkillChange, SkillRow, Verdict,
 };
 
@@ -82,6 +82,10 @@ fn examine<'a>(change: &'a SkillChange, family: &[&'a SkillChange]) -> Option<Ev
         weigh(format!("has a new {} finding", after.max_harm?), false, &harms);
     }
 
+    if let Some(reason) = broken_signature(before, after) {
+        weigh(reason, true, &|finding| finding.rule.contains("signature"));
+    }
+
     let (was, is) = (reach(family, |member| &member.before), reach(family, |member| &member.after));
     if is.reads_credentials && !was.reads_credentials {
         weigh("now reads credentials".into(), false, &|finding| finding.rule == READS_CREDENTIALS_RULE);
@@ -95,6 +99,23 @@ fn examine<'a>(change: &'a SkillChange, family: &[&'a SkillChange]) -> Option<Ev
         }
     }
     (!evidence.reasons.is_empty()).then_some(Evidence { new_hosts, ..evidence })
+}
+
+/// A new key under the same name is the same signer only if a trusted root vouches for both.
+fn broken_signature(before: &SkillRow, after: &SkillRow) -> Option<String> {
+    let is_intact = |status| matches!(status, Signature::Verified | Signature::Untrusted);
+    let (was, Some(is)) = (before.signature?, after.signature) else {
+        return Some("lost its signature".into());
+    };
+    let name = |skill: &SkillRow| Some(skill.signer.as_deref()?.rsplit_once(" (key ")?.0.to_owned());
+    let is_new_key =
+        [was, is] == [Signature::Verified; 2] && name(before).is_some() && name(before) == name(after);
+    match before.signer.as_ref().zip(after.signer.as_ref()) {
+        Some((old, new)) if old != new && !is_new_key => {
+            Some(format!("its signer changed from {old} to {new}"))
+        }
+        _ => (is_intact(was) && !is_intact(is)).then(|| format!("its signature went from {was} to {is}")),
+    }
 }
 
 struct Reach<'a> {

@@ -84,6 +84,7 @@ pub fn compare(store: &Store, earlier: &Run, later: &Run, rescan: Option<Rescan>
         Some(rescan) => mark_by_rescan(&mut all, &pairs, rescan.run, &after, &excused)?,
         None => rug_pull::mark(&mut all),
     }
+    super::packages::add_changes(&mut all, [earlier, later], &sources, is_stale, &attribution)?;
     all.sort_by_cached_key(|SkillChange { row, .. }| {
         (!row.rug_pull, Reverse(row.verdict_after), row.change, row.skill_id.clone())
     });

@@ -16,7 +16,9 @@ pub fn copy(source: &Path, staged: &Path) -> Result<()> {
         for entry in &skill.entries {
             let (from, relative) = (skill.dir.join(&entry.relative), within.join(&entry.relative));
             match &entry.kind {
-                EntryKind::File => copier.file(&from, &staged.join(&relative)).at_input(&relative)?,
+                EntryKind::File | EntryKind::Followed => {
+                    copier.file(&from, &staged.join(&relative)).at_input(&relative)?
+                }
                 EntryKind::Link => links.push((from, relative)),
                 EntryKind::Special => {
                     return Err("a pipe, socket or device cannot be installed").at_input(&relative);

@@ -51,6 +51,8 @@ row! {
         fixed_finding_count: i64,
         /// For a skill that the earlier run lacks: the run that last had it, and that it is compared with.
         last_seen_run_id: Option<String>,
+        /// Set if `skill_id` is a package's id.
+        package_kind: Option<super::PackageKind>,
     }
 }
 

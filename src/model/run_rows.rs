@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{CheckId, CheckStatus, Confidence, FileStatus, Severity, Verdict, row};
+use super::{CheckId, CheckStatus, Confidence, DependencyRow, FileStatus, Severity, Signature, Verdict, row};
 use crate::text::Redacted;
 
 row! {
@@ -15,6 +15,9 @@ row! {
         sources: Vec<String>,
         /// JSON.
         settings: String,
+        /// How many OSV records it had, and when the newest was changed. Null if it had none.
+        advisories: Option<i64>,
+        advisories_at: Option<Timestamp>,
     }
 }
 
@@ -28,6 +31,8 @@ row! {
         /// Changes when the rule does.
         digest: String,
         reason: String,
+        /// Its place in the OWASP Agentic Skills Top 10, such as `AST01`.
+        owasp: Option<String>,
     }
 }
 
@@ -78,6 +83,12 @@ row! {
         updated_at: Option<Timestamp>,
         /// When this store first saw it.
         first_scanned: Option<Timestamp>,
+        /// The plugin that holds it.
+        package_id: Option<String>,
+        /// Null if it is unsigned.
+        signature: Option<Signature>,
+        /// Whom the bundle names, with the key's fingerprint. Only `verified` vouches for the name.
+        signer: Option<String>,
     }
 }
 
@@ -141,6 +152,7 @@ pub struct SkillReport {
     pub checks: Vec<CheckRow>,
     pub findings: Vec<FindingRow>,
     pub files: Vec<FileRow>,
+    pub dependencies: Vec<DependencyRow>,
 }
 
 impl SkillReport {

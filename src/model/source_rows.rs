@@ -108,6 +108,9 @@ pub struct Origin {
     pub written: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub pedigrees: Pedigrees,
+    /// Of the marketplace's entry that it was fetched for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub listed_as: Option<String>,
 }
 
 #[derive(Debug, Clone)]

@@ -47,7 +47,7 @@ impl Guard {
 }
 
 /// Follows IANA's registries of special-purpose addresses.
-fn is_public(address: IpAddr) -> bool {
+pub(super) fn is_public(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => is_public_v4(address),
         IpAddr::V6(address) => is_public_v6(address),

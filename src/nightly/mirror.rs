@@ -11,7 +11,7 @@ pub fn mirrored_sources(store: &Store, specs: &[SourceSpec], observer: &dyn Obse
     for spec in specs {
         let Mirrored { root, provenance } = mirrored(store, spec);
         match root {
-            Some(root) => sources.push(Source { name: spec.name.clone(), root, provenance }),
+            Some(root) => sources.push(Source { name: spec.name.clone(), root, provenance, loaded: None }),
             None => observer.warn(&format!("{} has not been synced, so it is left out", spec.name)),
         }
     }

@@ -5,6 +5,7 @@ mod clause;
 mod confirm;
 mod cue;
 mod matcher;
+pub mod owasp;
 mod policy;
 mod prefilter;
 mod set;

@@ -20,7 +20,7 @@ macro_rules! data {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../data/rules/", $name, ".toml")))),*] };
 }
 
-const RULE_FILES: [(&str, &str); 13] = data!(
+const RULE_FILES: [(&str, &str); 14] = data!(
     "schema",
     "unicode",
     "secrets",
@@ -33,7 +33,8 @@ const RULE_FILES: [(&str, &str); 13] = data!(
     "security/execution",
     "security/system",
     "security/agent",
-    "security/supply"
+    "security/supply",
+    "packages"
 );
 const SHARED_FILES: [(&str, &str); 3] = data!("fragments", "signals", "cues");
 const SECURITY_FILES: [(&str, &str); 2] = data!("security/shared", "words/scorer");

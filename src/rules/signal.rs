@@ -19,6 +19,7 @@ labels! {
         Shell = "shell",
         FileWrite = "file_write",
         Install = "install",
+        PackageCommand = "package_command",
         LicenseHeader = "license_header",
     }
 }

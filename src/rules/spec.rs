@@ -124,6 +124,7 @@ impl Rule {
             fix: self.fix.clone(),
             digest: Digest::of(format!("{declared}{severity}{expanded}").as_bytes()).to_string(),
             reason: self.reason.clone(),
+            owasp: super::owasp::risk_of(&self.id).map(|risk| risk.id.clone()),
         }
     }
 }

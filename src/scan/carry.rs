@@ -9,7 +9,7 @@ use super::Source;
 use super::cursor::Reports;
 use super::entry::FAULT;
 use crate::disk::{read_derived, write_derived};
-use crate::model::{Digest, Error, FileStatus, Result, SkillReport};
+use crate::model::{Digest, Error, FileStatus, Result, Signature, SkillReport};
 use crate::store::{Content, Depth, Run, Store, StoreWriter};
 
 /// Each scan reads one unchanged folder in this many, to find damage.
@@ -37,6 +37,7 @@ pub(super) struct Span {
     pub files: u64,
     /// The digest of each SKILL.md, which `content/` must still have.
     texts: Vec<[u8; 32]>,
+    has_dependencies: bool,
 }
 
 impl Span {
@@ -50,6 +51,7 @@ impl Span {
 pub(super) struct Index {
     /// Of all that shapes rows, but for the skills.
     judge: String,
+    advisories: Option<String>,
     run_id: String,
     turn: u32,
     spans: Vec<(FolderKey, Span)>,
@@ -70,14 +72,20 @@ impl Index {
         reports: &[SkillReport],
     ) {
         let files = || reports.iter().flat_map(|report| &report.files);
-        // What failed tonight may not fail tomorrow.
-        if files().any(|file| file.status == FileStatus::Unreadable || file.reason.as_deref() == Some(FAULT))
+        // What failed tonight may not fail tomorrow, and a certificate may have expired by then.
+        if reports.iter().any(|report| report.skill.signature == Some(Signature::Verified))
+            || files()
+                .any(|file| file.status == FileStatus::Unreadable || file.reason.as_deref() == Some(FAULT))
         {
             return;
         }
         let texts = reports.iter().filter_map(|report| Digest::parse(report.skill.skill_md_digest.as_ref()?));
         let texts = texts.map(|digest| digest.0).collect();
-        self.spans.push((key, Span { first, paths, accepted, files: files().count() as u64, texts }));
+        let has_dependencies = reports.iter().any(|report| !report.dependencies.is_empty());
+        self.spans.push((
+            key,
+            Span { first, paths, accepted, files: files().count() as u64, texts, has_dependencies },
+        ));
     }
 
     /// A scan of no mirror leaves the last index as it is.
@@ -98,17 +106,22 @@ pub(super) struct LastScan {
 }
 
 impl LastScan {
-    pub fn open(store: &Store, judge: &str) -> Result<Self> {
+    pub fn open(store: &Store, judge: &str, advisories: &Option<String>) -> Result<Self> {
         let index = read_derived::<Index>(&index_path(store)).filter(|index| index.judge == judge);
-        let Some(Index { run_id, turn, spans, .. }) = index else { return Ok(Self::default()) };
+        let Some(Index { run_id, turn, spans, advisories: then, .. }) = index else {
+            return Ok(Self::default());
+        };
         let run =
             store.runs()?.into_iter().find(|run| run.id == run_id && run.check(Depth::EveryByte).is_ok());
-        let spans = spans.into_iter().filter(|_| run.is_some()).collect();
+        let spans = spans
+            .into_iter()
+            .filter(|(_, span)| run.is_some() && (then == *advisories || !span.has_dependencies))
+            .collect();
         Ok(Self { run, turn, spans })
     }
 
-    pub fn next_index(&self, judge: String) -> Index {
-        Index { judge, turn: (self.turn + 1) % ROUND, ..Index::default() }
+    pub fn next_index(&self, judge: String, advisories: Option<String>) -> Index {
+        Index { judge, advisories, turn: (self.turn + 1) % ROUND, ..Index::default() }
     }
 
     pub fn span(&self, key: &FolderKey, content: &Content) -> Option<&Span> {

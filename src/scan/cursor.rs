@@ -1,6 +1,6 @@
 //! Reads a run's tables in order, a row at a time.
 
-use crate::model::{CheckRow, FileRow, FindingRow, Result, SkillReport, SkillRow, Table};
+use crate::model::{CheckRow, DependencyRow, FileRow, FindingRow, Result, SkillReport, SkillRow, Table};
 use crate::store::{Run, TableReader};
 
 pub(super) struct Cursor<T> {
@@ -36,6 +36,7 @@ pub(super) struct Reports {
     files: Cursor<FileRow>,
     findings: Cursor<FindingRow>,
     checks: Cursor<CheckRow>,
+    dependencies: Cursor<DependencyRow>,
 }
 
 impl Reports {
@@ -45,6 +46,7 @@ impl Reports {
             files: Cursor::of(run)?,
             findings: Cursor::of(run)?,
             checks: Cursor::of(run)?,
+            dependencies: Cursor::of(run)?,
         })
     }
 
@@ -56,6 +58,7 @@ impl Reports {
             files: self.files.take_while(|row| row.skill_id == *id)?,
             findings: self.findings.take_while(|row| row.skill_id == *id)?,
             checks: self.checks.take_while(|row| row.skill_id == *id)?,
+            dependencies: self.dependencies.take_while(|row| row.skill_id.as_ref() == Some(id))?,
             skill,
         }))
     }

@@ -4,9 +4,12 @@ use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
+use rayon::prelude::*;
+
 use super::family::Reader;
 use crate::checks::{CheckedFile, FileKind, FileReport};
 use crate::model::{FileRow, FileStatus, Result};
+use crate::package::{Use, names_file};
 use crate::skill::pointer::Pointer;
 use crate::skill::{
     Contents, Entry, EntryDigest, EntryKind, FoundSkill, LARGEST_FILE, Link, LinkTarget, portable_path,
@@ -15,6 +18,11 @@ use crate::skill::{
 
 /// A skill's further files are listed and not read.
 const MOST_FILES: usize = 50_000;
+/// Fewer are not worth handing to another thread.
+const FILES_FOR_A_JOB: usize = 8;
+/// How far a manifest's hooks, their scripts and those scripts' own are followed.
+const MOST_ROUNDS: usize = 6;
+const MOST_USES: usize = 5000;
 pub(super) const FAULT: &str = "catalog failed on this input; please report it";
 
 thread_local! {
@@ -22,17 +30,76 @@ thread_local! {
 }
 
 impl Reader<'_> {
-    /// The file, and its part in the skill's digest.
-    pub(super) fn check_entry(
+    /// Each file, and its part in the digest. A file that another has the agent use is checked again as that.
+    pub(super) fn check_entries(
+        &self,
+        id: &str,
+        skill: &FoundSkill,
+        use_of: &(dyn Fn(&Path) -> Option<Use> + Sync),
+    ) -> Result<(Vec<CheckedFile>, Vec<Option<EntryDigest>>)> {
+        let check = |(index, entry): (usize, &Entry)| {
+            self.check_entry(id, skill, index, entry, use_of(&entry.relative))
+        };
+        let (mut files, digests): (Vec<CheckedFile>, Vec<_>) = if skill.entries.len() < 2 * FILES_FOR_A_JOB {
+            skill.entries.iter().enumerate().map(check).collect::<Result<_>>()?
+        } else {
+            skill
+                .entries
+                .par_iter()
+                .enumerate()
+                .with_min_len(FILES_FOR_A_JOB)
+                .map(check)
+                .collect::<Result<_>>()?
+        };
+        let uses_of = |file: &CheckedFile| {
+            file.report.iter().flat_map(|report| report.uses().to_vec()).collect::<Vec<_>>()
+        };
+        let mut uses: Vec<_> = files.iter().flat_map(uses_of).collect();
+        let mut settled = foldhash::HashSet::default();
+        for round in 0.. {
+            if uses.is_empty() {
+                break;
+            }
+            if round == MOST_ROUNDS || uses.len() > MOST_USES {
+                let first = files.iter_mut().find_map(|file| file.report.as_mut());
+                first.into_iter().for_each(|report| {
+                    report.unread = Some("its hooks start more scripts than are followed".into())
+                });
+                break;
+            }
+            let mut next = Vec::new();
+            for (index, entry) in skill.entries.iter().enumerate() {
+                let is_named = |(path, used_as): &&(String, Use)| match used_as {
+                    Use::HookScript => names_file(path, &entry.relative),
+                    _ => entry.relative.starts_with(path),
+                };
+                let is_news = |(_, used_as): &&(String, Use)| {
+                    files[index].kind.used_as(*used_as).is_some_and(|kind| kind != files[index].kind)
+                };
+                if let Some((_, used_as)) =
+                    uses.iter().filter(is_news).find(is_named).filter(|_| settled.insert(index))
+                {
+                    files[index] = self.check_entry(id, skill, index, entry, Some(*used_as))?.0;
+                    next.extend(uses_of(&files[index]));
+                }
+            }
+            uses = next;
+        }
+        Ok((files, digests))
+    }
+
+    fn check_entry(
         &self,
         id: &str,
         skill: &FoundSkill,
         index: usize,
         entry: &Entry,
+        used_as: Option<Use>,
     ) -> Result<(CheckedFile, Option<EntryDigest>)> {
         let is_skill_md = entry.relative == skill.skill_md;
         let kind =
             if is_skill_md { FileKind::SKILL_MD } else { FileKind::of(&entry.relative.to_string_lossy()) };
+        let kind = used_as.and_then(|used_as| kind.used_as(used_as)).unwrap_or(kind);
         let unread =
             |status, why: &str| Ok((unread_file(id, entry, kind, status, why), Some(EntryDigest::Unread)));
         if self.settings.excludes.covers(&skill.path, &entry.relative) {
@@ -50,6 +117,10 @@ impl Reader<'_> {
             EntryKind::File | EntryKind::Submodule(_) => {
                 self.check_file(id, entry, kind, &skill.dir.join(&entry.relative))
             }
+            EntryKind::Followed => match skill.dir.join(&entry.relative).canonicalize() {
+                Ok(real) => self.check_file(id, entry, kind, &real),
+                Err(cause) => unread(FileStatus::Unreadable, &cause.to_string()),
+            },
             EntryKind::Link => match Link::inspect(&skill.dir, &entry.relative) {
                 Ok(link) => Ok((
                     self.check_link(id, entry, kind, link.target)?,

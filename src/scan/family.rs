@@ -9,17 +9,15 @@ use super::cache::ResultCache;
 use super::entry::{FAULT, unread_file};
 use super::{ScanSettings, Source};
 use crate::baseline::{Originals, Recorded};
-use crate::checks::{CheckedFile, Checker, FileKind, Repetition, SkillFiles, inherit_from_nested};
+use crate::checks::{CheckedFile, Checker, FileKind, Repetition, SkillFiles, Supply, inherit_from_nested};
 use crate::model::{Digest, FileStatus, FindingRow, Result, SkillReport, SkillRow};
 use crate::origin::Checkouts;
+use crate::package::{is_plugin, use_in_plugin};
 use crate::skill::{
     Contents, DigestBuilder, Entry, EntryKind, FoundSkill, Link, Mmap, portable_path, read_file,
 };
 use crate::store::Content;
 use crate::text::{decode, redact_name};
-
-/// Fewer are not worth handing to another thread.
-const FILES_FOR_A_JOB: usize = 8;
 
 /// Given a skill's Markdown files by name, SKILL.md first.
 pub type FindRepetitions<'a> = &'a (dyn Fn(&[(String, String)]) -> Vec<Repetition> + Sync);
@@ -54,18 +52,9 @@ impl Reader<'_> {
             .collect::<Result<Vec<_>>>()?;
 
         let id = skill_id(&source.name, &skill.path);
-        let check = |(index, entry)| self.check_entry(&id, skill, index, entry);
-        let (files, digests): (Vec<CheckedFile>, Vec<_>) = if skill.entries.len() < 2 * FILES_FOR_A_JOB {
-            skill.entries.iter().enumerate().map(check).collect::<Result<_>>()?
-        } else {
-            skill
-                .entries
-                .par_iter()
-                .enumerate()
-                .with_min_len(FILES_FOR_A_JOB)
-                .map(check)
-                .collect::<Result<_>>()?
-        };
+        let is_plugin = is_plugin(skill.entries.iter().map(|entry| entry.relative.as_path()));
+        let (files, digests) =
+            self.check_entries(&id, skill, &|file| is_plugin.then(|| use_in_plugin(file))?)?;
         let mut digest = DigestBuilder::default();
         for (entry, entry_digest) in skill.entries.iter().zip(digests) {
             // What is under `.git` differs from one clone to the next, and is never installed.
@@ -143,7 +132,15 @@ impl Reader<'_> {
         let from_skill = |nested: &FoundSkill, entry: &Entry| {
             nested.dir.join(&entry.relative).strip_prefix(&skill.dir).ok().map(portable_path)
         };
+        let trust = &self.settings.trust;
+        let supply = Supply {
+            signed: crate::signature::verify(skill, below, &trust.roots_for(&source.name)),
+            // A nested skill is covered by its parent's signature.
+            needs_signature: skill.parent.is_none() && trust.is_required_of(&source.name),
+            ..self.settings.supply()
+        };
         let skill_files = SkillFiles {
+            supply,
             folder,
             is_repository,
             checks_scripts: self.settings.checks_scripts,
@@ -174,6 +171,7 @@ impl Reader<'_> {
                     nested_files: Vec::new(),
                     repetitions: Vec::new(),
                     text_of: &|_| None,
+                    supply: self.settings.supply(),
                 };
                 self.checker.judge(identity.clone(), nothing_read, &|_| {})
             },
@@ -182,9 +180,10 @@ impl Reader<'_> {
 }
 
 /// For the few checks that need a file a second time.
-fn read_again<T>(skill: &FoundSkill, entry: &Entry, take: impl Fn(&[u8]) -> T) -> Option<T> {
+pub(super) fn read_again<T>(skill: &FoundSkill, entry: &Entry, take: impl Fn(&[u8]) -> T) -> Option<T> {
     let path = match entry.kind {
         EntryKind::Link => Link::inspect(&skill.dir, &entry.relative).ok()?.target.inside()?,
+        EntryKind::Followed => skill.dir.join(&entry.relative).canonicalize().ok()?,
         _ => skill.dir.join(&entry.relative),
     };
     let whole = |contents: Contents| match contents {

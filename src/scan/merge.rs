@@ -1,5 +1,6 @@
 //! Joins the shards of one scan into the run that a single machine would have made.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 use std::path::{Path, PathBuf};
@@ -8,9 +9,10 @@ use serde_json::{Map, Value};
 
 use super::Shard;
 use super::cursor::Cursor;
+use super::members::Members;
 use crate::model::{
-    AtPath, CheckRow, Digest, Error, FileRow, FindingRow, Observer, Result, RuleRow, RunRow, SkillRow,
-    SourceRow, Table,
+    AtPath, CheckRow, DependencyRow, Digest, Error, FileRow, FindingRow, Observer, PackageFileRow,
+    PackageFindingRow, PackageKind, PackageRow, Result, RuleRow, RunRow, SkillRow, SourceRow, Table,
 };
 use crate::origin::Sightings;
 use crate::store::{Depth, Run, StagedRun, Store, StoreWriter};
@@ -115,18 +117,25 @@ impl Shards {
         let ((skills, findings), (files, checks)) = rayon::join(
             || {
                 rayon::join(
-                    || self.join_table::<SkillRow>(&staged, |row| &row.skill_id, |row| sightings.stamp(row)),
-                    || self.join_table::<FindingRow>(&staged, |row| &row.skill_id, |_| {}),
+                    || {
+                        self.join_table::<SkillRow>(
+                            &staged,
+                            |row| row.skill_id.as_str().into(),
+                            |row| sightings.stamp(row),
+                        )
+                    },
+                    || self.join_table::<FindingRow>(&staged, |row| row.skill_id.as_str().into(), |_| {}),
                 )
             },
             || {
                 rayon::join(
-                    || self.join_table::<FileRow>(&staged, |row| &row.skill_id, |_| {}),
-                    || self.join_table::<CheckRow>(&staged, |row| &row.skill_id, |_| {}),
+                    || self.join_table::<FileRow>(&staged, |row| row.skill_id.as_str().into(), |_| {}),
+                    || self.join_table::<CheckRow>(&staged, |row| row.skill_id.as_str().into(), |_| {}),
                 )
             },
         );
         let (skills, findings, _, _) = (skills?, findings?, files?, checks?);
+        self.join_packages(&staged)?;
         let first = &self.parts[0];
         staged.write(&first.run.read::<RuleRow>()?)?;
         staged.write(&first.sources)?;
@@ -145,6 +154,36 @@ impl Shards {
         Ok(ids)
     }
 
+    /// A plugin's skills may be in any shard, so only now is its verdict known.
+    fn join_packages(&self, staged: &StagedRun) -> Result<()> {
+        // Packages' dependencies follow those of every skill.
+        self.join_table::<DependencyRow>(
+            staged,
+            |row| match (&row.skill_id, &row.package_id) {
+                (Some(id), _) => id.into(),
+                (None, id) => format!("{}{}", char::MAX, id.as_deref().unwrap_or_default()).into(),
+            },
+            |_| {},
+        )?;
+        self.join_table::<PackageFileRow>(staged, |row| row.0.skill_id.as_str().into(), |_| {})?;
+        self.join_table::<PackageFindingRow>(staged, |row| row.0.skill_id.as_str().into(), |_| {})?;
+        let mut packages = Vec::new();
+        for part in &self.parts {
+            packages.extend(part.run.read::<PackageRow>()?);
+        }
+        packages.sort_by_cached_key(|package| skill_order(&package.package_id));
+        let plugins =
+            packages.iter().filter(|row| row.kind == PackageKind::Plugin).map(|row| row.package_id.clone());
+        let mut members = Members::new(plugins, packages.iter());
+        for part in self.parts.iter().filter(|_| !packages.is_empty()) {
+            for batch in part.run.reader::<SkillRow, SkillRow>()? {
+                batch?.iter_mut().for_each(|skill| members.note(skill));
+            }
+        }
+        members.settle(packages.iter_mut());
+        staged.write(&packages)
+    }
+
     fn run_row(&self) -> RunRow {
         let (first, rows) = (&self.parts[0], || self.parts.iter().map(|part| &part.row));
         let mut settings = first.settings.clone();
@@ -161,26 +200,26 @@ impl Shards {
     fn join_table<T: Table>(
         &self,
         staged: &StagedRun,
-        id_of: fn(&T) -> &String,
+        id_of: fn(&T) -> Cow<str>,
         amend: impl Fn(&mut T),
     ) -> Result<u64> {
         let mut cursors = Vec::new();
         let mut next = BinaryHeap::new();
         for part in &self.parts {
             let mut cursor = Cursor::<T>::of(&part.run)?;
-            next.extend(cursor.peek()?.map(|row| Reverse((skill_order(id_of(row)), cursors.len()))));
+            next.extend(cursor.peek()?.map(|row| Reverse((skill_order(&id_of(row)), cursors.len()))));
             cursors.push(cursor);
         }
         let (mut writer, mut batch, mut count) = (staged.writer::<T>()?, Vec::new(), 0);
         while let Some(Reverse((_, number))) = next.pop() {
             let cursor = &mut cursors[number];
-            let skill_id = cursor.peek()?.map(|row| id_of(row).clone());
-            while cursor.peek()?.is_some_and(|row| Some(id_of(row)) == skill_id.as_ref()) {
+            let skill_id = cursor.peek()?.map(|row| id_of(row).into_owned());
+            while cursor.peek()?.is_some_and(|row| Some(&*id_of(row)) == skill_id.as_deref()) {
                 batch.extend(cursor.rows.next());
                 batch.last_mut().into_iter().for_each(&amend);
                 count += 1;
             }
-            next.extend(cursor.peek()?.map(|row| Reverse((skill_order(id_of(row)), number))));
+            next.extend(cursor.peek()?.map(|row| Reverse((skill_order(&id_of(row)), number))));
             if batch.len() >= BATCH_ROWS {
                 writer.write(&std::mem::take(&mut batch))?;
             }

@@ -5,7 +5,9 @@ mod carry;
 mod cursor;
 mod entry;
 mod family;
+mod members;
 pub mod merge;
+mod packages;
 mod pipeline;
 mod plan;
 mod repair;
@@ -28,14 +30,17 @@ pub use storeless::reports_of;
 pub use summary::{ScanSummary, Tally};
 pub use tables::RunTables;
 
+use crate::advisory::Advisories;
 use crate::baseline::{Baseline, Whereabouts};
-use crate::checks::Checker;
+use crate::checks::{Checker, Supply};
 use crate::model::{
     Error, FOLDER_KIND, GIT_KIND, Pedigree, Provenance, Result, Silent, SkillReport, SkillRow,
 };
 use crate::net::git::Tracked;
 use crate::origin::owner_in_path;
-use crate::skill::{Discovery, Excludes, FoundSkill, Mmap};
+use crate::package::{Loaded, base_of};
+use crate::signature::Trust;
+use crate::skill::{Excludes, FoundSkill, Mmap};
 use crate::text::{real_path, redact_name};
 
 /// A named folder of skills.
@@ -44,13 +49,15 @@ pub struct Source {
     pub name: String,
     pub root: PathBuf,
     pub provenance: Provenance,
+    /// Set if only these are to be read, and not all that is under `root`.
+    pub loaded: Option<Arc<Loaded>>,
 }
 
 impl Source {
     /// A folder read where it lies, named after itself.
     pub fn local(root: &Path) -> Self {
         let name = redact_name(&folder_name(root)).into_owned();
-        Self { provenance: Provenance::local(&name), name, root: root.into() }
+        Self { provenance: Provenance::local(&name), name, root: root.into(), loaded: None }
     }
 
     /// Whether it is a folder of the user's, and not a copy of one.
@@ -112,7 +119,11 @@ impl Source {
 /// The name of the folder at `root`, or of the one that holds it if it is a SKILL.md.
 /// A link keeps the name that the user typed.
 fn folder_name(root: &Path) -> String {
-    let folder = if root.is_file() { root.with_file_name(".") } else { root.into() };
+    let folder = if root.is_file() && crate::skill::is_skill_md(root) {
+        root.with_file_name(".")
+    } else {
+        root.into()
+    };
     let real = folder.canonicalize().unwrap_or_default();
     folder
         .file_name()
@@ -132,6 +143,8 @@ pub struct ScanSettings {
     pub baseline: Arc<Baseline>,
     /// The folders that mirrored sources are copied from, by name.
     pub mirrored_folders: BTreeMap<String, PathBuf>,
+    pub trust: Arc<Trust>,
+    pub advisories: Arc<Advisories>,
     /// These two are for `validate`, which keeps no store.
     pub checks_scripts: bool,
     pub tracked: Option<Arc<Tracked>>,
@@ -139,12 +152,21 @@ pub struct ScanSettings {
 
 impl ScanSettings {
     /// A skill with any tracked file keeps its SKILL.md, so that the file is still checked.
-    fn keep_tracked(&self, discovery: &mut Discovery) {
+    fn keep_tracked(&self, Loaded { discovery, packages }: &mut Loaded) {
         let Some(tracked) = &self.tracked else { return };
         discovery.skills.retain(|skill| tracked.has(&skill.dir));
         for FoundSkill { dir, skill_md, entries, .. } in &mut discovery.skills {
             entries.retain(|entry| entry.relative == *skill_md || tracked.has(&dir.join(&entry.relative)));
         }
+        for FoundSkill { dir, entries, .. } in packages.iter_mut().map(|package| &mut package.contents) {
+            entries.retain(|entry| tracked.has(&dir.join(&entry.relative)));
+        }
+        packages.retain(|package| !package.contents.entries.is_empty());
+    }
+
+    /// For what has no signature, and needs none.
+    fn supply(&self) -> Supply<'_> {
+        Supply { advisories: &self.advisories, signed: None, needs_signature: false }
     }
 
     /// How the skill at `path` in `source` was reached.
@@ -153,7 +175,7 @@ impl ScanSettings {
         let is_mirrored = row.synced_at.is_some() || row.error.is_some();
         let root = match row.kind.as_str() {
             FOLDER_KIND if is_mirrored => self.mirrored_folders.get(&source.name).cloned(),
-            FOLDER_KIND if source.root.is_file() => Some(source.root.with_file_name(".")),
+            FOLDER_KIND if source.root.is_file() => Some(base_of(&source.root)),
             FOLDER_KIND => Some(source.root.clone()),
             _ => None,
         };
@@ -183,7 +205,20 @@ impl Scanner {
 
     /// As [`Self::check_folder`], for a copy of `original`: a baseline knows it by that.
     pub fn check_copy(&self, dir: &Path, original: &Whereabouts) -> Result<Vec<SkillReport>> {
+        self.check_copy_from(dir, original, None)
+    }
+
+    /// As [`Self::check_copy`], held to what the operator asks of the signatures of `source`.
+    pub fn check_copy_from(
+        &self,
+        dir: &Path,
+        original: &Whereabouts,
+        source: Option<&str>,
+    ) -> Result<Vec<SkillReport>> {
+        let copy = Source::local(dir);
         let settings = ScanSettings {
+            trust: self.settings.trust.as_for(&copy.name, source).into(),
+            advisories: self.settings.advisories.clone(),
             mmap: Mmap::Never,
             baseline: self.settings.baseline.clone(),
             ..ScanSettings::default()
@@ -193,17 +228,10 @@ impl Scanner {
             folder: original.folder.as_ref().map(|folder| folder.join(path)),
             ..original.clone()
         };
-        let reports = storeless::reports_with(
-            &self.checker,
-            &settings,
-            &[&Source::local(dir)],
-            &locate,
-            None,
-            None,
-            &Silent,
-        )?
-        .remove(0)
-        .0;
+        let reports =
+            storeless::reports_with(&self.checker, &settings, &[&copy], &locate, None, None, &Silent)?
+                .remove(0)
+                .skills;
         match reports.first() {
             Some(first) if first.skill.path == "." => Ok(reports),
             _ => Err(Error::usage(format!("{}: no SKILL.md in this folder", dir.display()))),

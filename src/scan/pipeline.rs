@@ -9,10 +9,13 @@ use rayon::prelude::*;
 use super::cache::{ResultCache, build_identity};
 use super::carry::{Index, LastScan, Span};
 use super::family::{Reader, skill_id};
+use super::members::Members;
 use super::plan::{Part, Planner, accepted};
 use super::work::{Sink, Task};
-use super::{RunTables, ScanSummary, Scanner, Source};
-use crate::model::{Digest, Error, LISTS_SUBMODULES, Observer, Result, RunRow, SourceRow};
+use super::{RunTables, ScanSummary, Scanner, Source, Tally};
+use crate::model::{
+    Digest, Error, LISTS_SUBMODULES, Observer, PackageKind, PackageReport, Result, RunRow, SourceRow, Verdict,
+};
 use crate::origin::{Checkouts, Sightings};
 use crate::rules::RuleSet;
 use crate::store::{DamagedFolders, Depth, StagedRun, StoreWriter};
@@ -59,12 +62,21 @@ fn scan(
     check_names(&sources)?;
 
     let rules_digest = RuleSet::digest(&checker.policy);
-    let judge = (build_identity(), rules_digest, settings_json(scanner, None), &settings.excludes.globs);
+    let judge = (
+        build_identity(),
+        rules_digest,
+        settings_without_advisories(scanner, None),
+        &settings.excludes.globs,
+    );
     let judge = Digest::of(format!("{judge:?}").as_bytes()).to_string();
     let has_mirror = sources.iter().any(|source| source.is_mirror());
     // A shard must list every skill, for `merge` to check.
     let may_carry = has_mirror && !settings.fresh && settings.shard.is_none();
-    let last = if may_carry { LastScan::open(store, &judge)? } else { LastScan::default() };
+    let last = if may_carry {
+        LastScan::open(store, &judge, &settings.advisories.digest)?
+    } else {
+        LastScan::default()
+    };
     let (store_dir, content) = (store.root().canonicalize().ok(), store.content()?);
     let (shard, store_dir) = (settings.shard, store_dir.as_deref());
     let planner = Planner { last: &last, content: &content, shard, store_dir, observer };
@@ -94,11 +106,15 @@ fn scan(
     let sightings = Sightings::open(store, started_at, ids, observer)?;
     let staged = store.stage_run()?;
     let fail_on = checker.policy.fail_on.clone().unwrap_or_default();
+    let (packages, members) = check_packages(&reader, &parts, observer)?;
+    let (index, advisories) =
+        (last.next_index(judge, settings.advisories.digest.clone()), settings.advisories.stock);
     let mut sink = Sink::new(
         RunTables::create(&staged)?,
         last.rows()?,
-        last.next_index(judge),
+        index,
         sightings,
+        (Tally::new(advisories), members),
         fail_on,
         observer,
     );
@@ -123,7 +139,7 @@ fn scan(
     // Sealing mostly waits for the disk, so it takes no job's place.
     let (totals, index) = std::thread::scope(|scope| {
         let sealing = [scope.spawn(|| content.seal()), scope.spawn(|| cache.seal(files_carried as usize))];
-        let finished = sink.finish(unlisted);
+        let finished = sink.finish(&staged, packages, unlisted);
         sealing
             .into_iter()
             .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))?;
@@ -142,6 +158,8 @@ fn scan(
         rules_digest: rules_digest.to_string(),
         sources: sources.iter().map(|source| source.name.clone()).collect(),
         settings: settings_json(scanner, listing),
+        advisories: advisories.map(|stock| stock.records as i64),
+        advisories_at: advisories.and_then(|stock| stock.newest),
     }])?;
     let summary = ScanSummary {
         run_id: String::new(),
@@ -155,6 +173,33 @@ fn scan(
         rules_database_cached: checker.rules.database_was_cached(),
     };
     Ok((staged, summary, index))
+}
+
+/// This shard's, and what they need to know of its skills.
+fn check_packages(
+    reader: &Reader,
+    parts: &[Part],
+    observer: &dyn Observer,
+) -> Result<(Vec<PackageReport>, Members)> {
+    let all = || {
+        parts.iter().flat_map(|part| {
+            part.packages.iter().map(move |found| (part, found, skill_id(&part.source.name, &found.path)))
+        })
+    };
+    let found: Vec<_> = all().map(|(part, found, _)| (part.source, found)).collect();
+    let shard = reader.settings.shard;
+    let mut reports =
+        reader.check_packages(&found, |id| shard.is_none_or(|shard| shard.holds(id)), observer)?;
+    let damaged: foldhash::HashSet<String> =
+        all().filter(|(part, ..)| part.is_damaged).map(|(.., id)| id).collect();
+    for row in
+        reports.iter_mut().map(|report| &mut report.package).filter(|row| damaged.contains(&row.package_id))
+    {
+        (row.complete, row.verdict) = (false, row.verdict.map(|verdict| verdict.max(Verdict::Incomplete)));
+    }
+    let plugins = all().filter(|(_, found, _)| found.kind == PackageKind::Plugin).map(|(.., id)| id);
+    let members = Members::new(plugins, reports.iter().map(|report| &report.package));
+    Ok((reports, members))
 }
 
 fn damaged_folders(parts: &[Part], observer: &dyn Observer) -> DamagedFolders {
@@ -208,7 +253,17 @@ fn listing_digest(parts: &[Part]) -> String {
 }
 
 /// What shapes a run's rows besides the skills and the rule data. It holds no path and no pattern.
-fn settings_json(Scanner { checker, settings }: &Scanner, listing: Option<String>) -> String {
+fn settings_json(scanner: &Scanner, listing: Option<String>) -> String {
+    let mut json = settings_without_advisories(scanner, listing);
+    json["advisories"] = scanner.settings.advisories.digest.clone().into();
+    json.to_string()
+}
+
+/// Advisories change every night, and matter only to the skills that have dependencies.
+fn settings_without_advisories(
+    Scanner { checker, settings }: &Scanner,
+    listing: Option<String>,
+) -> serde_json::Value {
     let policy = serde_json::to_vec(&(&checker.policy, settings.baseline.listing())).unwrap_or_default();
     let excludes: Vec<_> = settings.excludes.globs.iter().map(|glob| crate::text::redact(glob)).collect();
     serde_json::json!({
@@ -218,6 +273,6 @@ fn settings_json(Scanner { checker, settings }: &Scanner, listing: Option<String
         "policy": Digest::of(&policy).to_string(),
         LISTS_SUBMODULES: true,
         "shard": settings.shard.map(|shard| shard.to_string()),
+        "trust": settings.trust.digest(),
     })
-    .to_string()
 }

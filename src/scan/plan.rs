@@ -10,7 +10,10 @@ use super::family::{Accepted, skill_id};
 use super::{ScanSettings, Shard, Source};
 use crate::baseline::Recorded;
 use crate::disk::tree_digest;
-use crate::model::{AtPath, Digest, Error, FOLDER_KIND, Observer, Origin, Result};
+use crate::model::{AtPath, Digest, Error, FOLDER_KIND, Observer, Origin, PackageKind, Result};
+use crate::package::{
+    FoundPackage, Loaded, MIRRORED_PACKAGES, MIRRORED_REMOTES, is_loaded_alone, packages_in,
+};
 use crate::skill::{Discovery, FoundSkill, Walk};
 use crate::store::Content;
 
@@ -26,6 +29,7 @@ pub(super) struct Part<'a> {
     pub source: &'a Source,
     folder: Option<Folder<'a>>,
     pub found: Discovery,
+    pub packages: Vec<FoundPackage>,
     /// Set if its rows may be carried into a later run.
     pub key: Option<FolderKey>,
     /// Set if its rows are those of the last scan.
@@ -40,8 +44,9 @@ pub(super) struct Part<'a> {
 type Bound<'b> = BTreeMap<(usize, usize), Vec<&'b Recorded>>;
 
 impl<'a> Part<'a> {
-    fn new(source: &'a Source, folder: Option<Folder<'a>>, found: Discovery) -> Self {
-        Self { source, folder, found, key: None, carried: None, accepted: None, is_damaged: false }
+    fn new(source: &'a Source, folder: Option<Folder<'a>>, loaded: Loaded) -> Self {
+        let (found, packages) = (Discovery { loose: Vec::new(), ..loaded.discovery }, loaded.packages);
+        Self { source, folder, found, packages, key: None, carried: None, accepted: None, is_damaged: false }
     }
 
     pub fn damaged_path(&self) -> Option<&'a str> {
@@ -90,18 +95,28 @@ impl<'a> Planner<'a, '_> {
         });
         let plan =
             |(path, origin): (&'a String, &'a Origin)| self.folder(source, &root, Folder { path, origin });
-        let parts: Vec<Part> = folders.into_par_iter().map(plan).collect();
+        let mut parts: Vec<Part> = folders.into_par_iter().map(plan).collect();
+        if let Some(index) =
+            parts.iter().position(|part| part.folder.is_some_and(|folder| folder.path == MIRRORED_PACKAGES))
+        {
+            let skills: Vec<&str> = parts
+                .iter()
+                .flat_map(Part::paths)
+                .filter(|path| !relative(path).starts_with(MIRRORED_REMOTES))
+                .collect();
+            let files = Walk::default().discover_in(&root.join(MIRRORED_PACKAGES), Path::new(""));
+            (parts[index].packages, parts[index].key) = (packages_in(&files, &skills, None), None);
+        }
         parts.iter().for_each(|part| warn_of_unlisted(source, &part.found, self.observer));
         Ok(parts)
     }
 
     fn folder(&self, source: &'a Source, root: &Path, folder: Folder<'a>) -> Part<'a> {
-        let key = key_of(source, folder);
+        let key = key_of(source, folder).filter(|_| folder.path != MIRRORED_PACKAGES);
         let Some(span) = key.and_then(|key| self.last.span(&key, self.content)) else {
             return self.read(source, root, folder);
         };
-        let carried =
-            Part { key, carried: Some(span), ..Part::new(source, Some(folder), Discovery::default()) };
+        let carried = Part { key, carried: Some(span), ..Part::new(source, Some(folder), Loaded::default()) };
         match self.last.is_due(folder.path).then(|| self.read(source, root, folder)) {
             Some(read) if read.is_damaged => Part { is_damaged: true, ..carried },
             read => read.unwrap_or(carried),
@@ -111,12 +126,18 @@ impl<'a> Planner<'a, '_> {
     fn read(&self, source: &'a Source, root: &Path, folder: Folder<'a>) -> Part<'a> {
         let dir = root.join(folder.path);
         let found = dir.exists().then(|| Walk::default().discover_in(root, relative(folder.path)));
-        let part = Part::new(source, Some(folder), found.unwrap_or_default());
+        let (discovery, top) = (found.unwrap_or_default(), relative(folder.path));
+        let is_remote = folder.origin.listed_as.is_some() && dir.exists();
+        let mut packages = packages_in(&discovery, &[], is_remote.then_some(top));
+        // Installing a plugin does not add the marketplace that its repository also is.
+        packages.retain(|package| !is_remote || package.kind != PackageKind::Marketplace);
+        let part = Part::new(source, Some(folder), Loaded { discovery, packages });
         let is_ours = part.found.skills.is_empty() || part.families(self.shard).next().is_some();
         let is_as_written =
             |written: &String| tree_digest(&dir).is_ok_and(|found| found.to_string() == *written);
         let is_damaged = is_ours && !folder.origin.written.as_ref().is_none_or(is_as_written);
-        let may_be_carried = !is_damaged && self.shard.is_none() && part.found.unlisted.is_empty();
+        let may_be_carried =
+            !is_damaged && self.shard.is_none() && part.found.unlisted.is_empty() && part.packages.is_empty();
         Part { key: key_of(source, folder).filter(|_| may_be_carried), is_damaged, ..part }
     }
 
@@ -179,15 +200,34 @@ fn warn_of_unlisted(source: &Source, discovery: &Discovery, observer: &dyn Obser
     }
 }
 
-pub(super) fn discover(
-    source: &Source,
-    store_dir: Option<&Path>,
-    observer: &dyn Observer,
-) -> Result<Discovery> {
+pub(super) fn discover(source: &Source, store_dir: Option<&Path>, observer: &dyn Observer) -> Result<Loaded> {
+    if let Some(loaded) = &source.loaded {
+        warn_of_unlisted(source, &loaded.discovery, observer);
+        warn_of_unfollowed(source, &loaded.discovery, observer);
+        return Ok(Loaded::clone(loaded));
+    }
+    if is_loaded_alone(&source.root) {
+        return Loaded::of_file(&source.root);
+    }
     // Links in a mirror are a stranger's, and are never followed out of it.
     let is_local = source.provenance.source.kind == FOLDER_KIND;
     let discovery = Walk { skip: store_dir, follow_links: is_local }.discover(&source.root)?;
     warn_of_unlisted(source, &discovery, observer);
+    warn_of_unfollowed(source, &discovery, observer);
+    let loaded = Loaded::of_folder(discovery);
+    if loaded.discovery.skills.is_empty() && loaded.packages.is_empty() {
+        let message =
+            format!("{}: no skill here. A skill is a folder with a SKILL.md", source.root.display());
+        // A synced source that is empty tonight must not stop the others.
+        if source.provenance.source.synced_at.is_none() && source.provenance.source.error.is_none() {
+            return Err(Error::usage(message));
+        }
+        observer.warn(&message);
+    }
+    Ok(loaded)
+}
+
+fn warn_of_unfollowed(source: &Source, discovery: &Discovery, observer: &dyn Observer) {
     for link in discovery.unfollowed.iter().take(20) {
         observer
             .warn(&format!("{}/{link} is a link to a folder elsewhere, and was not followed", source.name));
@@ -198,14 +238,4 @@ pub(super) fn discover(
             "{name}/{path} is a submodule that is not checked out, so any skill in it is missed"
         ));
     }
-    if discovery.skills.is_empty() {
-        let message =
-            format!("{}: no skill here. A skill is a folder with a SKILL.md", source.root.display());
-        // A synced source that is empty tonight must not stop the others.
-        if source.provenance.source.synced_at.is_none() && source.provenance.source.error.is_none() {
-            return Err(Error::usage(message));
-        }
-        observer.warn(&message);
-    }
-    Ok(discovery)
 }

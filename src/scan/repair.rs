@@ -27,8 +27,9 @@ pub fn repair(
     shown: impl Fn(&str) -> String,
     observer: &dyn Observer,
 ) -> Result<Vec<Fix>> {
-    let mut discovery = discover(source, settings.store_in_use.as_deref(), &Silent)?;
-    settings.keep_tracked(&mut discovery);
+    let mut loaded = discover(source, settings.store_in_use.as_deref(), &Silent)?;
+    settings.keep_tracked(&mut loaded);
+    let discovery = loaded.discovery;
     // A link's target may be anywhere, and is not ours to change.
     let is_own = |skill: &&FoundSkill| {
         skill.entries.iter().any(|entry| entry.relative == skill.skill_md && entry.kind == EntryKind::File)

@@ -3,21 +3,30 @@
 use rayon::prelude::*;
 
 use super::family::{Accepted, FindRepetitions, Reader};
+use super::members::Members;
 use super::plan::{discover, families_of};
 use super::{ScanSettings, Scanner, Source};
 use crate::baseline::Whereabouts;
 use crate::checks::Checker;
-use crate::model::{Observer, Result, SkillReport};
+use crate::model::{Observer, PackageKind, PackageReport, Result, SkillReport};
 use crate::origin::Checkouts;
-use crate::skill::{Discovery, FoundSkill, with_referred_git_files};
+use crate::package::Loaded;
+use crate::skill::{FoundSkill, with_referred_git_files};
 
-/// Each source's reports, and how many of its folders could not be listed.
+/// What one source holds.
+pub struct Checked {
+    pub skills: Vec<SkillReport>,
+    pub packages: Vec<PackageReport>,
+    /// How many of its folders could not be listed.
+    pub unlisted: usize,
+}
+
 pub fn reports_of(
     Scanner { checker, settings }: &Scanner,
     sources: &[&Source],
     find_repetitions: Option<FindRepetitions>,
     observer: &dyn Observer,
-) -> Result<Vec<(Vec<SkillReport>, usize)>> {
+) -> Result<Vec<Checked>> {
     let locate = |source: &Source, path: &str| settings.whereabouts(source, path);
     reports_with(checker, settings, sources, &locate, find_repetitions, Some(&Checkouts::default()), observer)
 }
@@ -33,15 +42,23 @@ pub(super) fn reports_with(
     find_repetitions: Option<FindRepetitions>,
     checkouts: Option<&Checkouts>,
     observer: &dyn Observer,
-) -> Result<Vec<(Vec<SkillReport>, usize)>> {
+) -> Result<Vec<Checked>> {
     let discover = |source: &&Source| discover(source, settings.store_in_use.as_deref(), observer);
     let mut found = sources.iter().map(discover).collect::<Result<Vec<_>>>()?;
-    found.iter_mut().for_each(|discovery| settings.keep_tracked(discovery));
+    found.iter_mut().for_each(|loaded| settings.keep_tracked(loaded));
     let accepted = accepted(settings, sources, &found, locate, observer);
     let reader = Reader { checker, settings, store: None, find_repetitions, checkouts, accepted };
-    let check = |(source, discovery): (&&Source, &Discovery)| {
+    let check = |(source, Loaded { discovery, packages }): (&&Source, &Loaded)| {
         let families: Vec<_> = families_of(discovery).map(|family| (*source, family)).collect();
-        Ok((check_all(&reader, &families)?, discovery.unlisted.len()))
+        let (mut skills, found) =
+            (check_all(&reader, &families)?, packages.iter().map(|found| (*source, found)));
+        let mut packages = reader.check_packages(&found.collect::<Vec<_>>(), |_| true, observer)?;
+        let rows = || packages.iter().map(|report| &report.package);
+        let plugins = rows().filter(|row| row.kind == PackageKind::Plugin).map(|row| row.package_id.clone());
+        let mut members = Members::new(plugins, rows());
+        skills.iter_mut().for_each(|report| members.note(&mut report.skill));
+        members.settle(packages.iter_mut().map(|report| &mut report.package));
+        Ok(Checked { skills, packages, unlisted: discovery.unlisted.len() })
     };
     sources.iter().zip(&found).map(check).collect()
 }
@@ -50,15 +67,16 @@ pub(super) fn reports_with(
 fn accepted<'a>(
     settings: &'a ScanSettings,
     sources: &[&'a Source],
-    found: &'a [Discovery],
+    found: &'a [Loaded],
     locate: Locate,
     observer: &dyn Observer,
 ) -> Accepted<'a> {
     if settings.baseline.is_empty() {
         return Accepted::default();
     }
-    let in_source =
-        |(source, discovery): (&&'a Source, &'a Discovery)| std::iter::repeat(*source).zip(&discovery.skills);
+    let in_source = |(source, loaded): (&&'a Source, &'a Loaded)| {
+        std::iter::repeat(*source).zip(&loaded.discovery.skills)
+    };
     let skills: Vec<_> = sources.iter().zip(found).flat_map(in_source).collect();
     let places: Vec<_> = skills.iter().map(|(source, skill)| locate(source, &skill.path)).collect();
     let key = |index: usize| (skills[index].0.name.as_str(), skills[index].1.dir.as_path());

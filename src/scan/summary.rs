@@ -5,7 +5,10 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
-use crate::model::{FailOn, RuleCount, Severity, SkillReport, Totals, Verdict, WorstSkill};
+use crate::model::{
+    AdvisoryStock, FailOn, PackageReport, RuleCount, Severity, SkillReport, Totals, Verdict, WorstPackage,
+    WorstSkill,
+};
 use crate::store::Run;
 
 const LISTED: usize = 10;
@@ -36,6 +39,33 @@ pub struct Tally {
 }
 
 impl Tally {
+    pub fn new(advisories: Option<AdvisoryStock>) -> Self {
+        Self { totals: Totals { advisories, ..Totals::default() }, ..Self::default() }
+    }
+
+    pub fn add_package(&mut self, report: &PackageReport, fail_on: &FailOn) {
+        let (totals, package, row) = (&mut self.totals, &report.package, report.package.as_skill());
+        let (fails, lacks_evidence) =
+            (u64::from(fail_on.fails(&row)), u64::from(fail_on.lacks_evidence(&row)));
+        totals.failed_gate += fails;
+        totals.lacking_evidence += lacks_evidence;
+        totals.dependencies += report.dependencies.len() as u64;
+        let own = &mut totals.packages;
+        own.count += 1;
+        own.files += report.files.len() as u64;
+        own.findings += report.findings.len() as u64;
+        own.failed_gate += fails;
+        own.lacking_evidence += lacks_evidence;
+        own.entries_not_fetched += package.not_fetched.len() as u64;
+        own.verdicts.count(package.verdict);
+        if let Some(verdict) = package.verdict.filter(|verdict| *verdict != Verdict::Safe) {
+            let (package_id, cause) = (package.package_id.clone(), report.cause_of_verdict());
+            own.worst.push(WorstPackage { package_id, kind: package.kind, verdict, cause });
+            own.worst.sort_by_key(|worst| Reverse(worst.verdict));
+            own.worst.truncate(LISTED);
+        }
+    }
+
     pub fn add(&mut self, report: &SkillReport, fail_on: &FailOn) {
         let (totals, skill) = (&mut self.totals, &report.skill);
         totals.skills += 1;
@@ -46,6 +76,8 @@ impl Tally {
         totals.failed_gate += u64::from(fail_on.fails(skill));
         totals.lacking_evidence += u64::from(fail_on.lacks_evidence(skill));
         totals.verdicts.count(skill.verdict);
+        totals.dependencies += report.dependencies.len() as u64;
+        skill.signature.into_iter().for_each(|status| *totals.signatures.entry(status).or_default() += 1);
 
         let counted = || report.findings.iter().filter(|finding| !finding.suppressed);
         let mut seen = HashSet::default();

@@ -4,11 +4,13 @@ use rayon::prelude::*;
 
 use super::carry::{Index, Rows, Span};
 use super::family::Reader;
+use super::members::Members;
 use super::plan::Part;
 use super::{RunTables, Shard, Tally};
-use crate::model::{CheckStatus, FailOn, Observer, Result, SkillReport, Totals, Verdict};
+use crate::model::{CheckStatus, FailOn, Observer, PackageReport, Result, SkillReport, Totals, Verdict};
 use crate::origin::Sightings;
 use crate::skill::{FoundSkill, with_referred_git_files};
+use crate::store::StagedRun;
 
 const DAMAGED: &str = "the mirror's copy is damaged";
 
@@ -60,6 +62,7 @@ pub(super) struct Sink<'a> {
     index: Index,
     sightings: Sightings,
     tally: Tally,
+    members: Members,
     fail_on: FailOn,
     skills: u64,
     observer: &'a dyn Observer,
@@ -71,10 +74,11 @@ impl<'a> Sink<'a> {
         last_rows: Rows,
         index: Index,
         sightings: Sightings,
+        (tally, members): (Tally, Members),
         fail_on: FailOn,
         observer: &'a dyn Observer,
     ) -> Self {
-        Self { tables, last_rows, index, sightings, tally: Tally::default(), fail_on, skills: 0, observer }
+        Self { tables, last_rows, index, sightings, tally, members, fail_on, skills: 0, observer }
     }
 
     pub fn write(&mut self, done: Vec<(&Task, Vec<SkillReport>)>) -> Result<()> {
@@ -94,13 +98,21 @@ impl<'a> Sink<'a> {
             all.extend(reports);
         }
         all.iter_mut().for_each(|report| self.sightings.stamp(&mut report.skill));
+        all.iter_mut().for_each(|report| self.members.note(&mut report.skill));
         all.iter().for_each(|report| self.tally.add(report, &self.fail_on));
         self.observer.advance(all.len() as u64);
         self.tables.write(all)
     }
 
-    pub fn finish(mut self, unlisted_folders: usize) -> Result<(Totals, Index)> {
-        self.tables.finish()?;
+    pub fn finish(
+        mut self,
+        run: &StagedRun,
+        mut packages: Vec<PackageReport>,
+        unlisted_folders: usize,
+    ) -> Result<(Totals, Index)> {
+        self.members.settle(packages.iter_mut().map(|report| &mut report.package));
+        packages.iter().for_each(|report| self.tally.add_package(report, &self.fail_on));
+        self.tables.finish(run, packages)?;
         self.tally.add_unlisted(unlisted_folders);
         Ok((self.tally.finish(), self.index))
     }

@@ -28,6 +28,8 @@ pub fn dossier(store: &Store, wanted: &str) -> Result<Dossier> {
         checks: rows_of(&run, |row: &CheckRow| row.skill_id == id)?,
         findings: rows_of(&run, |row: &FindingRow| row.skill_id == id)?,
         files: rows_of(&run, |row: &FileRow| row.skill_id == id)?,
+        dependencies: run
+            .rows_if_any(|row: &crate::model::DependencyRow| row.skill_id.as_deref() == Some(id))?,
     };
     let own = dedupe_rows(store, |row: &ClusterRow| row.skill_id == id)?;
     let mut campaigns = store.campaigns()?;

@@ -70,9 +70,11 @@ fn family_digest(skill: &FoundSkill, family: &[FoundSkill]) -> Result<Digest> {
     for entry in &skill.entries {
         let path = skill.dir.join(&entry.relative);
         let digest = match &entry.kind {
-            EntryKind::File => read_file(&path, Mmap::Never, &mut buffer, |contents| contents.digest())
-                .at(&path)?
-                .map_or(EntryDigest::Unread, EntryDigest::File),
+            EntryKind::File | EntryKind::Followed => {
+                read_file(&path, Mmap::Never, &mut buffer, |contents| contents.digest())
+                    .at(&path)?
+                    .map_or(EntryDigest::Unread, EntryDigest::File)
+            }
             EntryKind::Link => EntryDigest::of_link(&path.read_link().at(&path)?),
             EntryKind::Submodule(pointer) => EntryDigest::File(Digest::of(pointer.as_bytes())),
             EntryKind::Special | EntryKind::Unlisted(_) => EntryDigest::Unread,

@@ -17,6 +17,8 @@ const DEEPEST_FOLDER: usize = 100;
 pub enum EntryKind {
     File,
     Link,
+    /// A file of a package that is read even if it is a link. No walk gives one.
+    Followed,
     /// A pipe, socket or device.
     Special,
     /// A folder that could not be listed, and why.
@@ -54,8 +56,11 @@ impl FoundSkill {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Discovery {
+    /// The real folder, and from it the files that are in no skill.
+    pub root: PathBuf,
+    pub loose: Vec<Entry>,
     /// In order of `path`, folder by folder, so each nested skill follows its parent.
     pub skills: Vec<FoundSkill>,
     /// Folders outside any skill that could not be listed, so may hide skills, and why.
@@ -105,6 +110,8 @@ struct Folder<'a> {
 struct Found {
     /// Files of the nearest skill above.
     entries: Vec<Entry>,
+    /// Files of no skill, from the root.
+    loose: Vec<Entry>,
     skills: Vec<FoundSkill>,
     unlisted: Vec<(String, String)>,
     /// Links that are in no skill, as paths from the root.
@@ -123,8 +130,13 @@ impl Walk<'_> {
         let submodules = &Submodules::default();
         let top = |real, from_root| Folder { real, from_root, depth: 0, owner: None, submodules };
         let found = self.walk(top(real.clone(), PathBuf::new()));
-        let mut discovery =
-            Discovery { skills: found.skills, unlisted: found.unlisted, ..Discovery::default() };
+        let mut discovery = Discovery {
+            root: real.clone(),
+            loose: found.loose,
+            skills: found.skills,
+            unlisted: found.unlisted,
+            ..Discovery::default()
+        };
         let root_name = Path::new(real.file_name().unwrap_or_default());
         for submodule in found.submodules {
             let is_beside = discovery.skills.iter().any(|skill| skill.dir.parent() == submodule.dir.parent());
@@ -134,6 +146,8 @@ impl Walk<'_> {
             ) {
                 discovery.skills.push(submodule);
             } else {
+                let as_loose = |entry| Entry { relative: submodule.path.clone().into(), ..entry };
+                discovery.loose.extend(submodule.entries.into_iter().map(as_loose));
                 discovery.submodules.push(submodule.path);
             }
         }
@@ -179,7 +193,13 @@ impl Walk<'_> {
         let submodules = &Submodules::default();
         let mut found = self.walk(Folder { real, from_root: folder.into(), depth, owner: None, submodules });
         found.skills.sort_by(|a, b| parts(&a.path).cmp(parts(&b.path)));
-        Discovery { skills: found.skills, unlisted: found.unlisted, ..Discovery::default() }
+        Discovery {
+            root: root.into(),
+            loose: found.loose,
+            skills: found.skills,
+            unlisted: found.unlisted,
+            ..Discovery::default()
+        }
     }
 
     fn walk(self, folder: Folder) -> Found {
@@ -215,8 +235,9 @@ impl Walk<'_> {
                 }
             } else if let Some(from_owner) = from_owner {
                 found.entries.push(Entry { relative: from_owner.join(name), kind: entry_kind(*kind) });
-            } else if kind.is_symlink() {
-                found.links.push(folder.from_root.join(name));
+            } else {
+                found.links.extend(kind.is_symlink().then(|| folder.from_root.join(name)));
+                found.loose.push(Entry { relative: folder.from_root.join(name), kind: entry_kind(*kind) });
             }
         }
         let below: Vec<Found> = subfolders.into_par_iter().map(|subfolder| self.walk(subfolder)).collect();
@@ -232,6 +253,7 @@ impl Walk<'_> {
         }
         for part in below {
             found.entries.extend(part.entries);
+            found.loose.extend(part.loose);
             found.skills.extend(part.skills);
             found.unlisted.extend(part.unlisted);
             found.links.extend(part.links);
@@ -270,7 +292,14 @@ fn unlisted(folder: &Folder, cause: String) -> Found {
             let entry = Entry { relative: relative.into(), kind: EntryKind::Unlisted(cause.into()) };
             Found { entries: vec![entry], ..Found::default() }
         }
-        None => Found { unlisted: vec![(portable_path(&folder.from_root), cause)], ..Found::default() },
+        None => Found {
+            loose: vec![Entry {
+                relative: folder.from_root.clone(),
+                kind: EntryKind::Unlisted(cause.as_str().into()),
+            }],
+            unlisted: vec![(portable_path(&folder.from_root), cause)],
+            ..Found::default()
+        },
     }
 }
 

@@ -7,7 +7,10 @@ use tempfile::TempDir;
 
 use super::table::table_path;
 use super::{TablePart, TableReader, TableWriter, read_table, write_table};
-use crate::model::{AtPath, Result, Row, RunRow, Table};
+use crate::model::{
+    AtPath, DependencyRow, PackageFileRow, PackageFindingRow, PackageReport, PackageRow, Result, Row, RunRow,
+    Table,
+};
 
 const ID_FORMAT: &str = "%Y%m%dT%H%M%S%.6fZ";
 
@@ -21,6 +24,43 @@ pub struct Run {
 impl Run {
     pub fn read<T: Table>(&self) -> Result<Vec<T>> {
         read_table(&self.dir)
+    }
+
+    /// Whether it has a table that runs of 0.1.0 lack.
+    pub fn has<T: Table>(&self) -> bool {
+        table_path::<T>(&self.dir).exists()
+    }
+
+    /// The rows of such a table that `keep` accepts.
+    pub fn rows_if_any<T: Table>(&self, keep: impl FnMut(&T) -> bool) -> Result<Vec<T>> {
+        if self.has::<T>() { self.reader::<T, T>()?.rows_where(keep) } else { Ok(Vec::new()) }
+    }
+
+    /// All the rows of each package that `keep` accepts.
+    pub fn packages(&self, keep: impl FnMut(&PackageRow) -> bool) -> Result<Vec<PackageReport>> {
+        let report = |package| PackageReport {
+            package,
+            findings: Vec::new(),
+            files: Vec::new(),
+            dependencies: Vec::new(),
+        };
+        let mut reports: Vec<_> = self.rows_if_any(keep)?.into_iter().map(report).collect();
+        let places: foldhash::HashMap<String, usize> =
+            reports.iter().enumerate().map(|(at, report)| (report.package.package_id.clone(), at)).collect();
+        if places.is_empty() {
+            return Ok(reports);
+        }
+        for row in self.rows_if_any(|row: &PackageFindingRow| places.contains_key(&row.0.skill_id))? {
+            reports[places[&row.0.skill_id]].findings.push(row);
+        }
+        for row in self.rows_if_any(|row: &PackageFileRow| places.contains_key(&row.0.skill_id))? {
+            reports[places[&row.0.skill_id]].files.push(row);
+        }
+        let place_of = |row: &DependencyRow| places.get(row.package_id.as_ref()?).copied();
+        for row in self.rows_if_any(|row| place_of(row).is_some())? {
+            place_of(&row).into_iter().for_each(|at| reports[at].dependencies.push(row.clone()));
+        }
+        Ok(reports)
     }
 
     pub fn row(&self) -> Result<RunRow> {

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::Run;
 use crate::disk::{file_digest, write_atomically};
 use crate::model::{
-    AtPath, CheckRow, FileRow, FindingRow, Result, RuleRow, RunRow, SkillRow, SourceRow, Table,
+    AtPath, CheckRow, DependencyRow, FileRow, FindingRow, PackageFileRow, PackageFindingRow, PackageRow,
+    Result, RuleRow, RunRow, SkillRow, SourceRow, Table,
 };
 
 /// Parquet has no checksum that every reader checks, so a changed byte can read as another value.
@@ -19,6 +20,9 @@ const CHECKSUMS: &str = "checksums.json";
 /// What it takes to compare a run with a later one.
 const COMPARED: [&str; 5] = [RunRow::NAME, RuleRow::NAME, SkillRow::NAME, FileRow::NAME, FindingRow::NAME];
 const OTHERS: [&str; 2] = [SourceRow::NAME, CheckRow::NAME];
+/// Runs of 0.1.0 lack these.
+pub(super) const ADDED: [&str; 4] =
+    [PackageRow::NAME, PackageFileRow::NAME, PackageFindingRow::NAME, DependencyRow::NAME];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
@@ -85,10 +89,11 @@ impl Run {
         self.check_tables([RunRow::NAME, SkillRow::NAME].iter(), Depth::EveryByte)
     }
 
-    fn check_tables<'a>(&self, mut tables: impl Iterator<Item = &'a &'a str>, depth: Depth) -> Result<()> {
+    fn check_tables<'a>(&self, tables: impl Iterator<Item = &'a &'a str>, depth: Depth) -> Result<()> {
         let json = fs::read(self.dir.join(CHECKSUMS)).unwrap_or_default();
         let checksums: Checksums = serde_json::from_slice(&json).unwrap_or_default();
-        tables.try_for_each(|table| {
+        let added = ADDED.into_iter().filter(|table| checksums.contains_key(&format!("{table}.parquet")));
+        tables.copied().chain(added).try_for_each(|table| {
             let name = format!("{table}.parquet");
             let path = self.dir.join(&name);
             checksums.get(&name).map_or_else(|| check_table(&path, depth), |sum| sum.check(&path, depth))

@@ -10,17 +10,20 @@ use tempfile::TempDir;
 
 use super::layout::{EMPTY_RUN, FORMAT_VERSION, LATEST, MANIFEST, Manifest, RUNS, VIEWS_FILE};
 use super::run::next_run_id;
-use super::soundness::{Depth, write_checksums};
+use super::soundness::{ADDED, Depth, write_checksums};
 use super::views::VIEWS;
 use super::{Run, StagedRun, Store, TableWriter, write_table};
 use crate::disk::{FileLock, create_private_dir, replace_dir, replace_link, sync_dir, write_atomically};
 use crate::model::{
-    AtPath, CampaignRow, ChangeRow, CheckRow, ClusterRow, DedupeRow, DuplicateRow, Error, FileRow,
-    FindingRow, LiftRow, Observer, Result, RuleRow, RunRow, ScoreRow, SkillRow, SourceRow,
+    AtPath, CampaignRow, ChangeRow, CheckRow, ClusterRow, DedupeRow, DependencyRow, DuplicateRow, Error,
+    FileRow, FindingRow, LiftRow, Observer, PackageFileRow, PackageFindingRow, PackageRow, Result, RuleRow,
+    RunRow, ScoreRow, SkillRow, SourceRow,
 };
 
 const LOCK: &str = ".lock";
 const STAGING: &str = ".staging";
+/// Empty tables, for the views that the latest run has no table for.
+const STAND_INS: &str = ".empty";
 
 /// A store, held under its write lock.
 pub struct StoreWriter {
@@ -114,13 +117,29 @@ impl StoreWriter {
     pub(super) fn record_latest(&self) -> Result<()> {
         let manifest = Manifest { format_version: FORMAT_VERSION, latest: self.latest()?.map(|run| run.id) };
         let json = serde_json::to_string_pretty(&manifest).at(self.root())? + "\n";
-        for (name, text) in [(VIEWS_FILE, VIEWS), (MANIFEST, json.as_str())] {
+        let views = self.views()?;
+        for (name, text) in [(VIEWS_FILE, views.as_str()), (MANIFEST, json.as_str())] {
             let path = self.root().join(name);
             if fs::read(&path).ok().as_deref() != Some(text.as_bytes()) {
                 write_atomically(&path, text.as_bytes())?;
             }
         }
         Ok(())
+    }
+
+    fn views(&self) -> Result<String> {
+        let mut views = VIEWS.to_owned();
+        let latest = self.root().join(LATEST);
+        for table in ADDED.into_iter().filter(|table| !latest.join(format!("{table}.parquet")).exists()) {
+            self.create_if_missing(&self.root().join(STAND_INS), write_empty_run)?;
+            for folder in [LATEST, "runs/*"] {
+                views = views.replace(
+                    &format!("'{folder}/{table}.parquet'"),
+                    &format!("'{STAND_INS}/{table}.parquet'"),
+                );
+            }
+        }
+        Ok(views)
     }
 
     pub(super) fn create_missing_tables(&self) -> Result<()> {
@@ -165,6 +184,10 @@ fn write_empty_run(dir: &Path) -> Result<()> {
     write_table::<SkillRow>(dir, run_id, &[])?;
     write_table::<FileRow>(dir, run_id, &[])?;
     write_table::<FindingRow>(dir, run_id, &[])?;
+    write_table::<PackageRow>(dir, run_id, &[])?;
+    write_table::<PackageFileRow>(dir, run_id, &[])?;
+    write_table::<PackageFindingRow>(dir, run_id, &[])?;
+    write_table::<DependencyRow>(dir, run_id, &[])?;
     write_table::<CheckRow>(dir, run_id, &[])
 }
 

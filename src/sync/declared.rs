@@ -18,6 +18,10 @@ pub struct SourceConfig {
     /// The name of the variable, so that the file holds no secret.
     pub token_env: Option<String>,
     pub allow_private: Option<bool>,
+    #[serde(default)]
+    pub trust_roots: Vec<PathBuf>,
+    #[serde(default)]
+    pub require_signature: bool,
 }
 
 /// What the words of a declaration refer to.

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use super::address::{Address, GitAddress, Shorthand, package_stem};
-use super::git::{self, Checkout};
+use super::checkout::Checkout;
+use super::git;
 use super::history::passing_history;
 use super::tree::{is_plain_name, last_name, unpack};
 use super::web::sha256_hex;
@@ -154,7 +155,7 @@ fn clone(
         FileKind::is_license,
     )?;
     let checkout = Checkout::of(commit, address.subfolder.as_deref(), settings.largest_repository)?;
-    checkout.write_skills(&root, observer)?;
+    checkout.write_loaded(&root, observer)?;
     let history = || passing_history(&remote, &temporary.path().join("history.git"), checkout.id(), observer);
     let history = with_history.then(history).unwrap_or_default();
     Ok(Fetched {

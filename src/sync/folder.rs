@@ -16,16 +16,18 @@ use super::address::Address;
 use super::declared::{SourceConfig, Surroundings};
 use super::entry::{Entry, Listing, WRITTEN};
 use super::kind::{Kind, Located, Location};
+use super::marketplace::Tree;
 use super::mirror::Mirror;
 use super::tree::{TreeWriter, last_name, write_error};
 use crate::model::{Error, FOLDER_KIND, Origin, Pedigree, Pedigrees, Result};
 use crate::origin::Checkouts;
+use crate::package::{MIRRORED_PACKAGES, packages_in};
 use crate::skill::{EntryKind, FoundSkill, Walk, portable_path, with_referred_git_files};
 
 /// File times are this coarse at worst, so a file younger than this could change again unnoticed.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
 
-pub(super) const KIND: Kind = Kind { name: FOLDER_KIND, keys: &["path"], locate };
+pub(super) const KIND: Kind = Kind { name: FOLDER_KIND, keys: &["path", "allow_private"], locate };
 
 struct Folder(PathBuf);
 
@@ -62,7 +64,7 @@ fn sync(mirror: &Mirror, path: &Path) -> Result<Listing> {
     let settled = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
     let settled = settled.saturating_sub(CLOCK_TICK).as_secs() as i64;
     let checkouts = Checkouts::with_history(mirror.store.cache_dir());
-    let entries: Vec<Entry<Cow<[FoundSkill]>>> = found
+    let skills: Vec<Entry<Cow<[FoundSkill]>>> = found
         .skills
         .par_chunk_by(|_, next| next.parent.is_some())
         .map(with_referred_git_files)
@@ -74,8 +76,37 @@ fn sync(mirror: &Mirror, path: &Path) -> Result<Listing> {
         })
         .collect();
     checkouts.warn(mirror.observer);
-    mirror.replace_all(&entries, |entry, dir| copy(&entry.detail, dir).map(|()| WRITTEN))?;
-    Ok(Listing { entries: entries.len(), revision: None })
+    let packages = packages_in(&found, &[], None);
+    let contents = packages.iter().map(|package| &package.contents);
+    let wanted: foldhash::HashSet<PathBuf> =
+        contents.flat_map(|held| held.entries.iter().map(|entry| held.dir.join(&entry.relative))).collect();
+    let loose = found
+        .loose
+        .iter()
+        .filter(|entry| wanted.contains(&found.root.join(&entry.relative)))
+        .cloned()
+        .collect();
+    let files = packages.first().map(|first| FoundSkill {
+        dir: found.root.clone(),
+        entries: loose,
+        ..first.contents.clone()
+    });
+    let files = files.filter(|files| !files.entries.is_empty()).map(|files| {
+        let detail = Cow::from(vec![files]);
+        Entry {
+            path: MIRRORED_PACKAGES.into(),
+            key: key_of(&detail, settled),
+            origin: Origin::default(),
+            detail,
+        }
+    });
+    let tree = Tree {
+        skills,
+        packages: files,
+        listed: packages.iter().flat_map(|package| &package.listed).collect(),
+    };
+    let entries = tree.mirror(mirror, |entry, dir| copy(&entry.detail, dir).map(|()| WRITTEN))?;
+    Ok(Listing { entries, revision: None })
 }
 
 fn pedigrees(checkouts: &Checkouts, root: &Path, family: &[FoundSkill]) -> Pedigrees {
@@ -119,7 +150,7 @@ fn copy(family: &[FoundSkill], dir: &Path) -> Result<()> {
         let relative = &renamed.collect::<PathBuf>();
         let unreadable = |cause: io::Error| Error::usage(format!("`{}`: {cause}", relative.display()));
         match kind {
-            EntryKind::File => {
+            EntryKind::File | EntryKind::Followed => {
                 let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC;
                 let opened = rustix::fs::open(&path, flags, Mode::empty()).map_err(io::Error::from);
                 let mut from = File::from(opened.map_err(unreadable)?);

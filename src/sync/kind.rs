@@ -84,6 +84,7 @@ pub struct SourceSpec {
     pub name: String,
     pub trust: Trust,
     pub(super) kind: &'static str,
+    pub(super) allows_private: bool,
     pub(super) location: Arc<dyn Location>,
 }
 
@@ -106,6 +107,7 @@ impl SourceSpec {
             name: name.clone(),
             trust: source.trust.unwrap_or(Trust::Community),
             kind: kind.name,
+            allows_private: source.allow_private.unwrap_or(false),
             location: (kind.locate)(source, surroundings)?,
         })
     }

@@ -30,6 +30,8 @@ pub(super) struct Mirror<'a> {
     pub store: &'a StoreWriter,
     pub settings: &'a Settings,
     pub observer: &'a dyn Observer,
+    /// Whether a marketplace may send us to private addresses.
+    pub allows_private: bool,
     root: PathBuf,
     workers: rayon::ThreadPool,
     ledger: Mutex<Ledger>,
@@ -85,7 +87,18 @@ impl<'a> Mirror<'a> {
         }
         let ledger = Mutex::new(Ledger::open(&dir, state)?);
         let workers = rayon::ThreadPoolBuilder::new().num_threads(settings.connections).build().at(&dir)?;
-        Ok(Self { name, dir, store, settings, observer, root, workers, ledger, tally: Mutex::default() })
+        Ok(Self {
+            name,
+            dir,
+            store,
+            settings,
+            observer,
+            allows_private: false,
+            root,
+            workers,
+            ledger,
+            tally: Mutex::default(),
+        })
     }
 
     fn place_of(&self, path: &str) -> PathBuf {
@@ -247,18 +260,6 @@ impl<'a> Mirror<'a> {
             .iter()
             .filter(|path| !listed.contains(path.as_str()))
             .try_for_each(|path| self.remove(path))
-    }
-
-    /// Makes the mirror equal a whole listing. Removals go first: a skill may now hold an old one.
-    pub(super) fn replace_all<T: Sync>(
-        &self,
-        entries: &[Entry<T>],
-        fetch: impl Fn(&Entry<T>, &Path) -> Result<Got> + Sync,
-    ) -> Result<()> {
-        self.require_entries(entries.len())?;
-        self.keep_only(entries.iter().map(|entry| entry.path.as_str()))?;
-        self.update(entries, fetch);
-        Ok(())
     }
 
     /// Saves the row that `describe` makes of this sync, and gives it with the tally.

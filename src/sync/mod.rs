@@ -1,7 +1,9 @@
 //! Mirrors sources into the store, and fetches a single one for a command that names it.
 
 mod address;
+mod advisories;
 mod audit;
+mod checkout;
 mod clawhub;
 mod clawhub_export;
 mod clawhub_github;
@@ -13,6 +15,7 @@ mod git;
 mod history;
 mod kind;
 mod ledger;
+mod marketplace;
 mod mirror;
 pub mod replies;
 mod run;
@@ -24,6 +27,7 @@ mod web;
 mod well_known;
 
 pub use address::Shorthand;
+pub use advisories::{held_advisories, refresh_advisories};
 pub use declared::{SourceConfig, Surroundings};
 pub use fetch::{Fetched, Fetcher};
 pub use kind::SourceSpec;

@@ -92,7 +92,8 @@ fn sync_one(
     observer: &dyn Observer,
 ) -> Result<Synced> {
     let started = Instant::now();
-    let mirror = Mirror::open(&spec.name, &spec.folder_name(), store, settings, observer)?;
+    let mut mirror = Mirror::open(&spec.name, &spec.folder_name(), store, settings, observer)?;
+    mirror.allows_private = spec.allows_private;
     let listing = spec.location.sync(&mirror);
     let (row, tally) = mirror.finish(|state, tally| describe(spec, listing, state, tally))?;
     warn(&row, &tally, observer);

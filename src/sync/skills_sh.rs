@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Mutex;
 
+use super::checkout::Checkout;
 use super::entry::{Entry, Got, Listing};
-use super::git::Checkout;
 use super::history::{keep_histories_of, mirrored_history};
 use super::kind::{Kind, REGISTRY_KEYS, locate_registry};
 use super::mirror::{Mirror, locked};

@@ -9,6 +9,7 @@ mod hardening;
 mod history;
 mod layers;
 mod leaks;
+mod packages;
 mod registry;
 mod review;
 mod support;

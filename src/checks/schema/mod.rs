@@ -22,7 +22,7 @@ pub(super) fn check_file(pass: &mut Pass) {
     }
     match (pass.document.language, pass.document.role) {
         (Language::Markdown, _) => links::collect(pass),
-        (Language::Json, Role::LenientJson) => {}
+        (Language::Json, Role::LenientJson | Role::AgentConfig | Role::ServerList) => {}
         (Language::Json, role) => {
             let parses = json::check(pass);
             if parses && role == Role::Evals {

@@ -3,7 +3,6 @@
 use super::findings::Acts;
 use super::reading::load_time_command;
 use crate::checks::file_report::Capability;
-use crate::checks::kind::Role;
 use crate::checks::pass::Pass;
 use crate::facts::{Cue, Host, Limit, tag};
 use crate::model::Confidence;
@@ -47,7 +46,7 @@ pub(super) fn note(pass: &mut Pass, acts: &Acts) {
     if document.shell_blocks().next().is_some() {
         pass.report.grant(Capability::Shell);
     }
-    let at_load = matches.of(Signal::LoadTimeCommand).iter().filter(|_| document.role == Role::SkillMd);
+    let at_load = matches.of(Signal::LoadTimeCommand).iter().filter(|_| document.role.is_loaded());
     for command in at_load.filter_map(|found| load_time_command(document.text, &found.span)) {
         pass.hits.raise("security/load-time-command", command);
     }

@@ -5,7 +5,6 @@ use std::ops::Range;
 use super::context::{self, Setting};
 use super::regions::{Depth, PASSAGE_REACH, Spots};
 use crate::checks::document::Document;
-use crate::checks::kind::Role;
 use crate::facts::{Act, Block, Budget, Cue, Doubt, Language, Limit, Piece, Place, Tags, Unasked, tag};
 use crate::flow::Unit;
 use crate::prose::{Speaker, Stance, sentences};
@@ -72,7 +71,7 @@ pub(super) fn read<'a>(
     } else {
         reader.read_region(document.language, 0..document.text.len());
     }
-    if document.role == Role::SkillMd {
+    if document.role.is_loaded() {
         reader.read_load_time_commands(matches);
     }
     reader.note_passages();
@@ -143,7 +142,8 @@ impl Reader<'_> {
         if self.spots.depth(&span, as_code) != Depth::Skip || !self.spots.prose_in(&span).is_empty() {
             let text = Piece::new(&self.reading.document.text[span.clone()], span.start);
             let is_front_matter = span.end <= self.reading.document.body;
-            self.read_piece(language, &text, Setting { is_front_matter, ..Setting::default() }, None);
+            let unasked = self.reading.document.role.unasked();
+            self.read_piece(language, &text, Setting { is_front_matter, ..Setting::default() }, unasked);
         }
     }
 

@@ -10,7 +10,7 @@ use crate::cli::reply::{Reply, Status};
 use crate::cli::setup::embedding::embed_run;
 use crate::cli::setup::scanner::{CheckArgs, gate_status};
 use crate::cli::setup::sources;
-use crate::model::{Error, FindingRow, Observer, Result};
+use crate::model::{Error, FindingRow, Observer, PackageFindingRow, Result};
 use crate::report::validation::scan_summary;
 use crate::scan::{ScanSummary, Shard, publish_run};
 use crate::store::{Store, StoreWriter};
@@ -20,6 +20,7 @@ Examples:
   catalog scan registry/
   catalog scan ours=skills/ theirs=vendor/skills/ --exclude node_modules
   catalog scan registry/ --fail-on dangerous
+  catalog scan --installed
   catalog scan https://git.example.com/skills.git#v2 demo.skill
   duckdb -c \"FROM 'catalog-store/latest/findings.parquet' WHERE severity = 'critical'\"";
 
@@ -47,7 +48,7 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     keep: Option<NonZeroUsize>,
     /// Scan the mirror of another store, as a shard does
-    #[arg(long, value_name = "STORE", conflicts_with = "paths")]
+    #[arg(long, value_name = "STORE", conflicts_with_all = ["paths", "installed"])]
     mirror: Option<PathBuf>,
 }
 
@@ -60,14 +61,18 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
 pub fn scan(args: &Args, context: &Context) -> Result<(StoreWriter, ScanSummary, Status)> {
     let mut scanner = args.checks.scanner(context)?;
     (scanner.settings.shard, scanner.settings.fresh) = (args.shard, args.fresh);
-    let mut inputs = sources::dated_inputs(context, &args.paths)?;
+    let mut inputs =
+        sources::with_installed(sources::dated_inputs(context, &args.paths)?, args.checks.installed)?;
     let mirror =
-        args.paths.is_empty().then(|| mirror_to_scan(context, args.mirror.as_deref())).transpose()?;
+        inputs.sources.is_empty().then(|| mirror_to_scan(context, args.mirror.as_deref())).transpose()?;
     let store = context.write_store()?;
     if let Some(mirror) = &mirror {
         inputs.sources = sources::mirrored_sources(context, mirror)?;
     }
     let summary = publish_run(&scanner, &inputs.sources, &store, context.console)?;
+    if args.checks.installed {
+        sources::warn_of_shared_names(context, summary.run.read()?.iter());
+    }
     if args.embed {
         embed_run(context, &store, &summary.run)?;
     }
@@ -76,12 +81,16 @@ pub fn scan(args: &Args, context: &Context) -> Result<(StoreWriter, ScanSummary,
     }
     if let Some(path) = &args.checks.write_baseline {
         let findings = summary.run.read::<FindingRow>()?;
-        let skills = findings.chunk_by(|a, b| a.skill_id == b.skill_id).filter_map(|rows| {
-            let (name, skill) = rows[0].skill_id.split_once('/').unwrap_or((&rows[0].skill_id, "."));
-            let source = inputs.sources.iter().find(|source| source.name == name)?;
-            Some((scanner.settings.whereabouts(source, skill), rows))
+        let of_packages: Vec<_> =
+            summary.run.read::<PackageFindingRow>()?.into_iter().map(|row| row.0).collect();
+        let [skills, packages] = [&findings, &of_packages].map(|findings| {
+            findings.chunk_by(|a, b| a.skill_id == b.skill_id).filter_map(|rows| {
+                let (name, skill) = rows[0].skill_id.split_once('/').unwrap_or((&rows[0].skill_id, "."));
+                let source = inputs.sources.iter().find(|source| source.name == name)?;
+                Some((scanner.settings.whereabouts(source, skill), rows))
+            })
         });
-        let count = baseline::write(path, skills)?;
+        let count = baseline::write(path, skills, packages)?;
         context.console.note(&format!("recorded {count} findings in {}", path.display()));
     }
     let status = gate_status(&summary.totals, scanner.checker.policy.fail_on.is_some())

@@ -15,6 +15,7 @@ use crate::disk::write_atomically;
 use crate::inputs::{Inputs, split_name};
 use crate::model::{AtPath, CheckId, Error, FOLDER_KIND, FailOn, Observer, Result, Severity, labels};
 use crate::net::git::Tracked;
+use crate::package::{base_of, is_loaded_alone};
 use crate::report::validation::{self, Validated, Validation};
 use crate::rules::Policy;
 use crate::scan::{FindRepetitions, Fix, Scanner, Source, Tally, repair, reports_of};
@@ -24,6 +25,8 @@ const EXAMPLES: &str = "\
 Examples:
   catalog validate my-skill/
   catalog validate my-skill/ --fix
+  catalog validate my-plugin/ .mcp.json .claude/settings.json
+  catalog validate --installed
   catalog validate skills/ -r cli,sarif,html -o reports/
   catalog validate skills/ --write-baseline accepted.json
   catalog validate skills/ --baseline accepted.json --fail-on caution
@@ -47,8 +50,8 @@ labels! {
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Skills, folders of skills, git URLs or packages
-    #[arg(value_name = "PATH", required = true)]
+    /// Skills, plugins, folders of them, settings files, git URLs or archives
+    #[arg(value_name = "PATH", required_unless_present = "installed")]
     pub paths: Vec<OsString>,
     #[command(flatten)]
     checks: CheckArgs,
@@ -81,13 +84,15 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
     scanner.settings.checks_scripts = true;
     scanner.settings.tracked = args.tracked.then(Tracked::here).transpose()?.map(Arc::new);
     let fail_on = scanner.checker.policy.fail_on.clone().unwrap_or_else(FailOn::for_validation);
-    let inputs = sources::inputs(context, &args.paths)?;
+    let inputs = sources::with_installed(sources::inputs(context, &args.paths)?, args.checks.installed)?;
     let fixes = args.fix.then(|| fix(&args, context, &scanner, &inputs.sources)).transpose()?;
     let (mut validation, places) = validate(&args, context, &scanner, &inputs, fail_on)?;
     let mut status = gate_status(&validation.totals, true);
     if let Some(path) = &args.checks.write_baseline {
-        let findings = validation.skills.iter().map(|skill| skill.report.findings.as_slice());
-        let count = baseline::write(path, places.into_iter().zip(findings))?;
+        let [skills, packages] = [&validation.skills, &validation.packages]
+            .map(|all| all.iter().map(|each| each.report.findings.as_slice()));
+        let [of_skills, of_packages] = places.map(Vec::into_iter);
+        let count = baseline::write(path, of_skills.zip(skills), of_packages.zip(packages))?;
         context
             .console
             .note(&format!("recorded {count} findings in {}; pass it with --baseline", path.display()));
@@ -126,7 +131,7 @@ fn fix(args: &Args, context: &Context, scanner: &Scanner, sources: &[Source]) ->
     let judge = Checker::new(policy, context.user_cache_dir.as_deref())?;
     let mut fixes = Vec::new();
     for (argument, source) in args.paths.iter().zip(sources) {
-        let shown = |path: &str| shown_folder(split_name(argument).1.as_ref(), source, path);
+        let shown = |path: &str| shown_folder(Some(split_name(argument).1.as_ref()), source, path);
         fixes.extend(repair(scanner, &judge, source, shown, context.console)?);
     }
     Ok(fixes)
@@ -138,14 +143,14 @@ fn fix_text(fix: &Fix) -> String {
     format!("Mended {}: {}\n{}\n", inert_line(&fix.file), changes.join("; "), inert_lines(&diff))
 }
 
-/// Also gives how each skill was reached.
+/// Also gives how each skill, and each package, was reached.
 fn validate(
     args: &Args,
     context: &Context,
     scanner: &Scanner,
     inputs: &Inputs,
     fail_on: FailOn,
-) -> Result<(Validation, Vec<Whereabouts>)> {
+) -> Result<(Validation, [Vec<Whereabouts>; 2])> {
     let wants_repetitions = !args.no_dedup && scanner.checker.policy.runs(CheckId::Quality);
     let embedder = wants_repetitions.then(|| installed_embedder(context)).flatten();
     let find = |pages: &[(String, String)]| {
@@ -161,41 +166,58 @@ fn validate(
         crate::dedupe::repetitions(&pages, embedder.as_ref()).into_iter().map(describe).collect()
     };
     let find: Option<FindRepetitions> = wants_repetitions.then_some(&find);
-    let (mut skills, mut places, mut tally) = (Vec::new(), Vec::new(), Tally::default());
-    let mut seen = foldhash::HashSet::default();
-    let (mut arguments, mut sources) = (Vec::new(), Vec::new());
-    for (argument, source) in args.paths.iter().zip(&inputs.sources) {
-        if seen.insert(source.root.canonicalize().at_input(&source.root)?) {
-            arguments.push(argument);
+    let (mut skills, mut packages, mut places) = (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
+    let mut tally = Tally::new(scanner.settings.advisories.stock);
+    let (mut arguments, mut sources, mut seen) = (Vec::new(), Vec::new(), foldhash::HashSet::default());
+    for (index, source) in inputs.sources.iter().enumerate() {
+        let typed = args.paths.get(index).map(|argument| Path::new(split_name(argument).1));
+        if typed.is_none() || seen.insert(source.root.canonicalize().at_input(&source.root)?) {
+            arguments.push(typed);
             sources.push(source);
         }
     }
     let checked = reports_of(scanner, &sources, find, context.console)?;
-    for ((argument, source), (reports, unlisted)) in arguments.into_iter().zip(sources).zip(checked) {
-        tally.add_unlisted(unlisted);
-        for report in reports {
+    for ((typed, source), checked) in arguments.into_iter().zip(sources).zip(checked) {
+        tally.add_unlisted(checked.unlisted);
+        for report in checked.skills {
             tally.add(&report, &fail_on);
-            places.push(scanner.settings.whereabouts(source, &report.skill.path));
+            places[0].push(scanner.settings.whereabouts(source, &report.skill.path));
             skills.push(Validated {
-                folder: shown_folder(split_name(argument).1.as_ref(), source, &report.skill.path),
+                folder: shown_folder(typed, source, &report.skill.path),
                 report,
+                package: None,
             });
         }
+        for report in checked.packages {
+            tally.add_package(&report, &fail_on);
+            places[1].push(scanner.settings.whereabouts(source, &report.package.path));
+            let folder = shown_folder(typed, source, &report.package.folder);
+            packages.push(Validated { folder, report: report.as_skill(), package: Some(report) });
+        }
+    }
+    if args.checks.installed {
+        sources::warn_of_shared_names(context, skills.iter().map(|skill| &skill.report.skill));
     }
     let rules = scanner.checker.rules.rows(&scanner.checker.policy);
-    Ok((Validation { passed: false, fail_on, totals: tally.finish(), skills, rules }, places))
+    Ok((Validation { passed: false, fail_on, totals: tally.finish(), skills, packages, rules }, places))
 }
 
 /// A skill's folder from the current one, as an editor or a code host needs it. A path from
 /// elsewhere may be personal, so it starts at the source's name.
-fn shown_folder(typed: &Path, source: &Source, skill_path: &str) -> String {
-    let typed = if typed.is_file() && source.root == typed { typed.parent().unwrap_or(typed) } else { typed };
+fn shown_folder(typed: Option<&Path>, source: &Source, skill_path: &str) -> String {
     let here = std::env::current_dir().unwrap_or_default();
-    let base = typed.strip_prefix(&here).unwrap_or(typed);
-    let base = match base.is_absolute() || !source.root.starts_with(typed) {
-        true => source.name.clone(),
-        false => crate::text::redact_name(&crate::skill::portable_path(base)).into_owned(),
-    };
+    let base = typed.map(|typed| {
+        let is_local = source.provenance.source.kind == FOLDER_KIND;
+        let folder = if typed.is_file() { base_of(typed) } else { typed.into() };
+        match folder.strip_prefix(&here).unwrap_or(&folder) {
+            base if is_local && base.is_relative() => {
+                crate::text::redact_name(&crate::skill::portable_path(base)).into_owned()
+            }
+            _ if is_loaded_alone(&source.root) => "...".into(),
+            _ => source.name.clone(),
+        }
+    });
+    let base = base.unwrap_or_else(|| if source.root == here { "." } else { "~" }.into());
     let tidy: PathBuf =
         Path::new(&base).join(skill_path).components().filter(|part| part.as_os_str() != ".").collect();
     crate::text::redact_paths_and_logins(&crate::skill::portable_path(&tidy)).into_owned()

@@ -7,4 +7,6 @@ use crate::skill::Mmap;
 pub struct ScanConfig {
     pub exclude: Vec<String>,
     pub mmap: Mmap,
+    pub trust_roots: Vec<std::path::PathBuf>,
+    pub advisories: Vec<std::path::PathBuf>,
 }

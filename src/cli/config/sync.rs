@@ -18,6 +18,8 @@ pub struct SyncConfig {
     max_skill_mb: Option<NonZeroU32>,
     max_repository_mb: Option<NonZeroU32>,
     github_url: Option<String>,
+    /// The URLs of OSV's archives.
+    pub advisories: Vec<String>,
 }
 
 impl SyncConfig {

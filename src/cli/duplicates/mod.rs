@@ -16,7 +16,7 @@ pub use dedupe::dedupe_latest;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    Dedupe(dedupe::Args),
+    Dedupe(Box<dedupe::Args>),
     Similar(similar::Args),
     Search(search::Args),
     Show(show::Args),
@@ -33,7 +33,7 @@ impl Command {
 
     pub fn run(self, context: &Context) -> Result<Reply> {
         match self {
-            Self::Dedupe(args) => dedupe::run(args, context),
+            Self::Dedupe(args) => dedupe::run(*args, context),
             Self::Similar(args) => similar::run(&args, context),
             Self::Search(args) => search::run(args, context),
             Self::Show(args) => show::run(&args, context),

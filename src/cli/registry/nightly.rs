@@ -66,8 +66,12 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
     skip.extend(context.config.review.endpoint.is_none().then_some(Stage::Review));
     let specs =
         if skip.contains(&Stage::Sync) { sources::required(context)? } else { sync::chosen(context, &[])? };
-    let scanner = scanner(context)?;
+    let mut scanner = scanner(context)?;
     let store = context.write_store()?;
+    let has_fresh_advisories = skip.contains(&Stage::Sync) || sync::advisories(context, &store)?;
+    if !context.config.sync.advisories.is_empty() {
+        scanner.settings.advisories = crate::cli::setup::supply::advisories(context, &[])?.into();
+    }
     let job = Job {
         sources: &specs,
         sync: &context.config.sync.settings(),
@@ -84,7 +88,7 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
         nightly::run(&store, &job, context.console)?;
     let comparison = comparison.unwrap_or_default();
     let status = diff::alarm_status(context, &comparison.failed, &comparison.gaps)
-        .max(Status::of_gate(false, !is_finished));
+        .max(Status::of_gate(false, !is_finished || !has_fresh_advisories));
     let night = Night {
         run_id: &scan.run.id,
         sources,

@@ -5,7 +5,8 @@ use crate::cli::reply::{Reply, Status};
 use crate::cli::setup::sources;
 use crate::model::{Error, Result, SourceStatus};
 use crate::report::style::{BAD, Cell, DIM, GOOD, WARN, columns, thousands};
-use crate::sync::{SourceSpec, Synced, sync_all};
+use crate::store::StoreWriter;
+use crate::sync::{SourceSpec, Synced, refresh_advisories, sync_all};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -34,7 +35,18 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
     let specs = chosen(context, &args.names)?;
     let store = context.write_store()?;
     let synced = sync_all(&store, &specs, &context.config.sync.settings(), context.console)?;
-    context.reply(status(&synced), &serde_json::json!({ "sources": synced }), || table(&synced))
+    let are_fresh = !args.names.is_empty() || advisories(context, &store)?;
+    context.reply(
+        status(&synced).max(Status::of_gate(false, !are_fresh)),
+        &serde_json::json!({ "sources": synced }),
+        || table(&synced),
+    )
+}
+
+/// Whether every archive of them could be refreshed.
+pub(super) fn advisories(context: &Context, store: &StoreWriter) -> Result<bool> {
+    let config = &context.config.sync;
+    refresh_advisories(store, &config.advisories, &config.settings(), context.console)
 }
 
 /// The named sources, or all of them, ready to be synced.

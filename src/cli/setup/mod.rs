@@ -4,3 +4,4 @@ pub mod embedding;
 pub mod endpoint;
 pub mod scanner;
 pub mod sources;
+pub mod supply;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::supply;
 use crate::baseline::Baseline;
 use crate::checks::Checker;
 use crate::cli::context::Context;
@@ -13,7 +14,7 @@ use crate::skill::{Excludes, Mmap, exit_on_truncated_mapping};
 /// The flags that `scan` and `validate` share.
 #[derive(Default, PartialEq, clap::Args)]
 pub struct CheckArgs {
-    /// Exit 1 if a skill meets any of these: dangerous, caution, invalid, or a severity
+    /// Exit 1 if a skill or package meets any of these: dangerous, caution, invalid, or a severity
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub fail_on: Vec<Condition>,
     /// Run only these: schema, unicode, secrets, pii, security, license, lint, quality. pii brings secrets
@@ -31,6 +32,15 @@ pub struct CheckArgs {
     /// Map files into memory: auto (from 1 MiB), always or never [default: auto]
     #[arg(long, value_name = "WHEN")]
     mmap: Option<Mmap>,
+    /// Also check all that the agents of this user and of the current folder would load
+    #[arg(long)]
+    pub installed: bool,
+    /// A root certificate or public key that signatures are verified against. May be repeated
+    #[arg(long, value_name = "FILE")]
+    pub trust_root: Vec<PathBuf>,
+    /// OSV records to match dependencies against: a folder of JSON files, or an all.zip. May be repeated
+    #[arg(long, value_name = "PATH")]
+    advisories: Vec<PathBuf>,
 }
 
 /// The built-in rules under the operator's policy.
@@ -69,6 +79,8 @@ impl CheckArgs {
             mirrored_folders: (config.sources.iter())
                 .filter_map(|source| Some((source.name.clone(), config.resolve(source.path.as_ref()?))))
                 .collect(),
+            trust: supply::trust(context, &self.trust_root)?.into(),
+            advisories: supply::advisories(context, &self.advisories)?.into(),
             ..ScanSettings::default()
         };
         let checker = Checker::new(policy, context.user_cache_dir.as_deref())?;

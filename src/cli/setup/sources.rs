@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use crate::cli::context::Context;
 use crate::cli::environment::variable;
 use crate::inputs::Inputs;
-use crate::model::{Error, Result};
+use crate::model::{Error, Observer, Result, SkillRow};
 use crate::scan::Source;
 use crate::store::Store;
 use crate::sync::{self, Fetcher, SourceSpec, Surroundings};
@@ -50,6 +50,27 @@ pub fn inputs(context: &Context, arguments: &[OsString]) -> Result<Inputs> {
 /// As [`inputs`], with the dates that a store keeps.
 pub fn dated_inputs(context: &Context, arguments: &[OsString]) -> Result<Inputs> {
     Inputs::open(arguments, &Fetcher { with_history: true, ..fetcher(context)? }, context.console)
+}
+
+/// Adds, if `installed`, what this machine's agents load.
+pub fn with_installed(mut inputs: Inputs, installed: bool) -> Result<Inputs> {
+    if installed {
+        let home =
+            dirs::home_dir().ok_or_else(|| Error::usage("--installed needs a home folder. Set HOME"))?;
+        let project = std::env::current_dir().map_err(Error::usage)?;
+        inputs.add_installed(&crate::package::Machine {
+            home: &home,
+            project: &project,
+            variable: &variable,
+        })?;
+    }
+    Ok(inputs)
+}
+
+/// Names the different skills of this machine that share a name.
+pub fn warn_of_shared_names<'a>(context: &Context, skills: impl Iterator<Item = &'a SkillRow>) {
+    let installed = skills.filter(|skill| matches!(skill.source.as_str(), "user" | "project"));
+    crate::package::shared_names(installed).iter().for_each(|line| context.console.warn(line));
 }
 
 /// The configured sources as the last sync left them in `store`.

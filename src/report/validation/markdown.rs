@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::Validation;
-use crate::report::style::counted;
+use super::summary::skills_and_packages;
 use crate::text::inert_line;
 
 /// Text as a table cell that renders as itself. Character references are decoded after Markdown is
@@ -27,12 +27,12 @@ pub fn markdown(validation: &Validation) -> String {
     let mut out = format!(
         "# Skill validation: {}\n\n{}, of which {} met `--fail-on {}`.\n",
         validation.outcome(),
-        counted(totals.skills, "skill"),
+        skills_and_packages(totals.skills + totals.packages.count, totals.packages.count),
         totals.failed_gate,
         validation.conditions()
     );
-    for skill in &validation.skills {
-        let _ = write!(out, "\n## {}\n\n{}\n", literal(&skill.folder), skill.standing());
+    for skill in validation.all() {
+        let _ = write!(out, "\n## {}\n\n{}\n", literal(&skill.title()), skill.standing());
         for unread in skill.unread() {
             let _ = write!(out, "\nNot read: {}\n", literal(&unread));
         }

@@ -18,7 +18,9 @@ pub use skillevaluator::skillevaluator;
 pub use summary::scan_summary;
 pub use terminal::{conclusion, terminal};
 
-use crate::model::{CheckStatus, Condition, FailOn, FindingRow, RuleRow, Severity, SkillReport, Totals};
+use crate::model::{
+    CheckStatus, Condition, FailOn, FindingRow, PackageReport, RuleRow, Severity, SkillReport, Totals,
+};
 
 #[derive(Serialize)]
 pub struct Validated {
@@ -26,6 +28,18 @@ pub struct Validated {
     pub report: SkillReport,
     /// From the current folder.
     pub folder: String,
+    /// Set if `report` only stands for this.
+    #[serde(skip)]
+    pub package: Option<PackageReport>,
+}
+
+fn as_packages<S: serde::Serializer>(packages: &[Validated], to: S) -> Result<S::Ok, S::Error> {
+    let placed = |each: &Validated| {
+        let mut package = serde_json::json!(each.package);
+        package["folder"] = each.folder.as_str().into();
+        package
+    };
+    to.collect_seq(packages.iter().map(placed))
 }
 
 #[derive(Serialize)]
@@ -34,12 +48,19 @@ pub struct Validation {
     pub fail_on: FailOn,
     pub totals: Totals,
     pub skills: Vec<Validated>,
+    #[serde(serialize_with = "as_packages")]
+    pub packages: Vec<Validated>,
     /// Sorted by id.
     #[serde(skip)]
     pub rules: Vec<RuleRow>,
 }
 
 impl Validation {
+    /// Skills, then packages.
+    fn all(&self) -> impl Iterator<Item = &Validated> {
+        self.skills.iter().chain(&self.packages)
+    }
+
     /// Whatever fails the gate is shown in full.
     pub fn least_severity_shown(&self) -> Severity {
         let gated = [(Condition::Info, Severity::Info), (Condition::Low, Severity::Low)];
@@ -67,6 +88,16 @@ impl Validation {
 }
 
 impl Validated {
+    /// A skill's or a plugin's folder, or the file that any other package is.
+    fn title(&self) -> String {
+        let is_file = |report: &&PackageReport| report.package.kind != crate::model::PackageKind::Plugin;
+        let file = self.package.as_ref().filter(is_file).and_then(|report| report.files.first());
+        file.map_or_else(
+            || self.folder.clone(),
+            |file| format!("{}/{}", self.folder, file.0.file).trim_start_matches("./").into(),
+        )
+    }
+
     fn path_of(&self, finding: &FindingRow) -> String {
         match (self.folder.as_str(), &finding.file) {
             (".", Some(file)) => file.clone(),
@@ -92,7 +123,15 @@ impl Validated {
             .files
             .iter()
             .filter(|file| is_incomplete && file.status != crate::model::FileStatus::Excluded);
-        files.filter_map(|file| Some(format!("{}: {}", file.file, file.reason.as_ref()?))).take(20).collect()
+        let names =
+            self.package.as_ref().map(|report| &report.package.not_fetched).filter(|names| !names.is_empty());
+        let entries =
+            names.map(|names| format!("entries not fetched ({}): {}", names.len(), names.join(", ")));
+        files
+            .filter_map(|file| Some(format!("{}: {}", file.file, file.reason.as_ref()?)))
+            .take(20)
+            .chain(entries)
+            .collect()
     }
 
     /// `safe, valid, quality 92`.
@@ -100,11 +139,17 @@ impl Validated {
         let skill = &self.report.skill;
         let verdict = skill.verdict.map(|verdict| verdict.to_string());
         let valid = skill.valid.map(|valid| if valid { "valid" } else { "invalid" }.to_owned());
-        let parts: Vec<String> =
-            [verdict, valid, skill.quality.map(|quality| format!("quality {quality:.0}"))]
-                .into_iter()
-                .flatten()
-                .collect();
+        let kind = self.package.as_ref().map(|report| report.package.kind.to_string());
+        let parts: Vec<String> = [
+            verdict,
+            kind,
+            skill.signature.map(|status| format!("signature {status}")),
+            valid,
+            skill.quality.map(|quality| format!("quality {quality:.0}")),
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
         if parts.is_empty() { "not judged".into() } else { parts.join(", ") }
     }
 }

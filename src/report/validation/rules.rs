@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use crate::model::{CheckId, RuleRow};
 use crate::report::style::{BOLD, Cell, columns, severity_style};
-use crate::rules::{Example, Rule};
+use crate::rules::{Example, Rule, owasp};
 use crate::text::{inert_line, shorten};
 
 pub fn rule_list(rules: &[RuleRow]) -> String {
@@ -12,6 +12,7 @@ pub fn rule_list(rules: &[RuleRow]) -> String {
         vec![
             Cell::text(&rule.rule),
             Cell::text(rule.severity.as_str()).styled(severity_style(rule.severity)),
+            Cell::text(rule.owasp.as_deref().unwrap_or_default()),
             Cell::text(&rule.title),
         ]
     };
@@ -25,6 +26,9 @@ pub fn rule_explanation(row: &RuleRow, rule: Option<&Rule>) -> String {
         "{BOLD}{}{BOLD:#} ({style}{}{style:#})\n{title}\n\nwhy: {reason}\nfix: {fix}\n",
         row.rule, row.severity
     );
+    if let Some(risk) = owasp::risk_of(&row.rule) {
+        let _ = writeln!(out, "{}: {} {}", owasp::NAME, risk.id, risk.name);
+    }
     for (heading, examples) in
         rule.into_iter().flat_map(|rule| [("Flags", &rule.flags), ("Passes", &rule.passes)])
     {
@@ -49,13 +53,21 @@ pub fn rule_reference(rules: &[RuleRow]) -> String {
          severity: see [checks](checks.md).\n",
     );
     for check in CheckId::ALL {
-        let _ =
-            write!(out, "\n## {check}\n\n| rule | severity | finds | why | fix |\n|---|---|---|---|---|\n");
+        let _ = write!(
+            out,
+            "\n## {check}\n\n| rule | severity | OWASP | finds | why | fix |\n|---|---|---|---|---|---|\n"
+        );
         for rule in rules.iter().filter(|rule| rule.check_id == *check) {
             let cells = [&rule.title, &rule.reason, &rule.fix]
                 .map(|text| inert_line(text).replace('|', "\\|"))
                 .join(" | ");
-            let _ = writeln!(out, "| `{}` | {} | {cells} |", rule.rule, rule.severity);
+            let _ = writeln!(
+                out,
+                "| `{}` | {} | {} | {cells} |",
+                rule.rule,
+                rule.severity,
+                rule.owasp.as_deref().unwrap_or_default()
+            );
         }
     }
     out

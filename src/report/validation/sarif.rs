@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Validated, Validation};
 use crate::model::{FindingRow, RuleRow, Severity};
+use crate::rules::owasp;
 
 const PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 /// GitHub refuses a run with more.
@@ -14,8 +15,7 @@ const MOST_RESULTS: usize = 25_000;
 
 pub fn sarif(validation: &Validation) -> String {
     let mut findings: Vec<(&Validated, &FindingRow)> = validation
-        .skills
-        .iter()
+        .all()
         .flat_map(|skill| skill.findings().into_iter().map(move |finding| (skill, finding)))
         .collect();
     findings.sort_by_key(|(_, finding)| std::cmp::Reverse(finding.severity));
@@ -26,8 +26,7 @@ pub fn sarif(validation: &Validation) -> String {
         validation.rules.iter().filter(|rule| used.contains(rule.rule.as_str())).collect();
 
     let unread = validation
-        .skills
-        .iter()
+        .all()
         .flat_map(|skill| skill.unread().into_iter().map(|why| format!("Not read: {}/{why}", skill.folder)));
     let notes =
         unread.chain((left_out > 0).then(|| format!("The {left_out} least severe findings are left out")));
@@ -40,6 +39,11 @@ pub fn sarif(validation: &Validation) -> String {
                 "semanticVersion": env!("CARGO_PKG_VERSION"),
                 "rules": rules.iter().map(|rule| descriptor(rule)).collect::<Vec<_>>(),
             }},
+            "taxonomies": [{
+                "name": owasp::NAME,
+                "informationUri": owasp::ADDRESS,
+                "taxa": owasp::risks().iter().map(|risk| json!({ "id": risk.id, "name": risk.name })).collect::<Vec<_>>(),
+            }],
             "invocations": [{
                 "executionSuccessful": true,
                 "toolExecutionNotifications": notes.map(|note| json!({ "level": "warning", "message": message(&note) })).collect::<Vec<_>>(),
@@ -71,8 +75,13 @@ fn descriptor(rule: &RuleRow) -> Value {
         let score = ["0.1", "2.0", "5.0", "8.0", "9.5"][rule.severity.rank() as usize];
         properties = json!({ "tags": tags, "security-severity": score });
     }
+    if let (Some(risk), Some(tags)) = (&rule.owasp, properties["tags"].as_array_mut()) {
+        tags.push(format!("external/owasp/{risk}").into());
+    }
+    let related = |risk| json!({ "target": { "id": risk, "toolComponent": { "name": owasp::NAME } }, "kinds": ["superset"] });
     json!({
         "id": rule.rule,
+        "relationships": rule.owasp.iter().map(related).collect::<Vec<_>>(),
         "shortDescription": { "text": rule.title },
         "fullDescription": { "text": rule.reason },
         "help": { "text": rule.fix },

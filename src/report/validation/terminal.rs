@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::summary::verdict_counts;
+use super::summary::{skills_and_packages, supply_lines, verdict_counts};
 use super::{Validated, Validation};
 use crate::model::{FindingRow, Severity};
 use crate::report::style::{
@@ -15,16 +15,16 @@ use crate::text::inert_line;
 /// Findings below `least` get one line each for a single skill, and are left out for several.
 pub fn terminal(validation: &Validation, least: Severity) -> String {
     let mut out = String::new();
-    let is_alone = validation.skills.len() == 1;
+    let is_alone = validation.all().count() == 1;
     let mut left_out = 0;
-    for skill in &validation.skills {
+    for skill in validation.all() {
         let (shown, minor): (Vec<_>, Vec<_>) =
             skill.findings().into_iter().partition(|finding| finding.severity >= least);
         let style = verdict_style(skill.report.skill.verdict);
         let _ = writeln!(
             out,
             "{BOLD}{}{BOLD:#}: {style}{}{style:#}",
-            inert_line(&skill.folder),
+            inert_line(&skill.title()),
             skill.standing()
         );
         for unread in skill.unread() {
@@ -95,15 +95,26 @@ pub fn conclusion(validation: &Validation) -> String {
         "passed" => format!("{GOOD}Passed{GOOD:#}"),
         "failed" => format!(
             "{BAD}Failed{BAD:#}: {} met --fail-on {}",
-            counted(totals.failed_gate, "skill"),
+            skills_and_packages(totals.failed_gate, totals.packages.failed_gate),
             validation.conditions()
         ),
         _ => format!("{WARN}Incomplete{WARN:#}: too little was checked to pass"),
     };
-    let findings = validation.skills.iter().flat_map(|skill| &skill.report.findings);
+    let findings = validation.all().flat_map(|skill| &skill.report.findings);
     let accepted = match findings.filter(|finding| finding.suppressed).count() as u64 {
         0 => String::new(),
         count => format!("; {} accepted by the operator", counted(count, "finding")),
     };
-    format!("{outcome}. {}: {}{accepted}.\n", counted(totals.skills, "skill"), verdict_counts(totals))
+    let groups = [
+        (totals.skills, "skill", &totals.verdicts),
+        (totals.packages.count, "package", &totals.packages.verdicts),
+    ];
+    let groups = groups.into_iter().filter(|(count, ..)| *count > 0);
+    let groups: Vec<_> = groups
+        .map(|(count, noun, verdicts)| format!("{}: {}", counted(count, noun), verdict_counts(verdicts)))
+        .collect();
+    let groups = if groups.is_empty() { "Nothing was found".into() } else { groups.join("; ") };
+    let supply: String =
+        supply_lines(totals).into_iter().map(|line| format!("{DIM}{line}{DIM:#}\n")).collect();
+    format!("{supply}{outcome}. {groups}{accepted}.\n")
 }
