@@ -15,9 +15,7 @@ from pathlib import Path
 
 BROWSER = Path(__file__).resolve().parent.parent / "tests/it/history/browser.py"
 PAINTED = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
-OPENED = (
-    "while (!document.querySelector('dialog').open) await new Promise((done) => setTimeout(done))"
-)
+DRAWN = "while (document.body.ariaBusy === 'true') await new Promise((done) => setTimeout(done))"
 
 
 def measure(name: str, command: list[str]) -> None:
@@ -30,7 +28,7 @@ def measure(name: str, command: list[str]) -> None:
 
 
 def timed(action: str) -> str:
-    steps = f"const start = performance.now(); {action}; {PAINTED}"
+    steps = f"const start = performance.now(); {action}; {DRAWN}; {PAINTED}"
     return f"async () => {{ {steps}; return performance.now() - start; }}"
 
 
@@ -43,11 +41,11 @@ def typing(words: str) -> str:
 def main() -> None:
     catalog, store = sys.argv[1:]
     actions = {
-        "load": "performance.getEntriesByType('navigation')[0].loadEventStart",
+        "load": "performance.now()",
         "sort by name": timed("document.querySelector('[data-sort=id]').click()"),
         "first search": typing("pdf"),
         "next search": typing("deploy docker"),
-        "open a skill": timed(f"document.querySelector('#rows a').click(); {OPENED}"),
+        "open a skill": timed("document.querySelector('#rows a').click()"),
     }
     with tempfile.TemporaryDirectory() as scratch:
         page = Path(scratch, "report.html")

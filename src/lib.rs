@@ -38,6 +38,7 @@ mod store;
 mod sync;
 mod syntax;
 mod text;
+mod triage;
 
 /// The modules, opened to benches and fuzz targets. No stability promise.
 #[cfg(feature = "internals")]

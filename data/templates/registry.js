@@ -1,15 +1,77 @@
 "use strict";
 // Text from skills reaches the page only as text nodes, never as markup.
+// The address holds the whole view: every control changes the address, and `render` draws what it says.
 const PAGE_SIZE = 25;
+const FILTERS = ["verdict", "status", "source", "rule"];
+const LIST_KEYS = ["q", ...FILTERS, "sort", "page"];
+const SORTS = ["verdict", "id", "findings", "quality"];
+const FIRST_RULE_LETTER = "0".charCodeAt(0);
 const byId = (id) => document.getElementById(id);
-const legend = JSON.parse(byId("legend").textContent);
-const skills = JSON.parse(byId("index").textContent).map(
-  ([id, name, description, source, verdict, findings, worst, quality, rules], at) =>
-    ({ at, id, name, description, source, verdict, findings, worst, quality, rules, words: null }),
-);
-const filters = { verdict: legend.verdicts, source: legend.sources, rule: legend.rules.map((rule) => rule.rule) };
-const view = { ordered: skills, matches: skills, page: 0, sort: "verdict", reversed: false };
 const number = (count) => count.toLocaleString("en-US");
+
+function remembered(compute) {
+  const known = new Map();
+  return (key) => known.get(key) ?? known.set(key, compute(key)).get(key);
+}
+
+const blocksOf = remembered((kind) => document.querySelectorAll(`script.${kind}`));
+
+function unpack(block) {
+  const packed = atob(block.textContent);
+  const bytes = new Uint8Array(packed.length);
+  for (let at = 0; at < packed.length; at++) bytes[at] = packed.charCodeAt(at);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
+}
+
+let legend;
+let choices;
+/** Columns, each with a value for every skill. A skill is its place in them. */
+const skills = {};
+
+async function load() {
+  legend = JSON.parse(await unpack(blocksOf("legend")[0]));
+  choices = { verdict: legend.verdicts, status: legend.statuses, source: legend.sources, rule: legend.rules.map((it) => it.rule) };
+  const parts = await Promise.all([...blocksOf("index")].map(async (block) => JSON.parse(await unpack(block))));
+  for (const column of ["id", "source", "verdict", "status", "findings", "worst", "quality", "rules", "text", "detail"]) {
+    skills[column] = [].concat(...parts.map((part) => part[column]));
+  }
+}
+
+const textBlock = remembered(async (block) => (await unpack(blocksOf("texts")[block])).split("\n"));
+
+async function descriptionOf(skill) {
+  const text = skills.text[skill];
+  return (await textBlock(Math.floor(text / legend.textBlock)))[text % legend.textBlock].split("\t")[1];
+}
+
+const searchable = remembered(async () => {
+  const texts = [];
+  for (const block of blocksOf("texts")) texts.push(...(await unpack(block)).toLowerCase().split("\n"));
+  return { texts, ids: skills.id.map((id) => id.toLowerCase()) };
+});
+
+/** `sort` is a column, after `-` if descending. */
+const ordered = remembered((sort) => {
+  const all = skills.id.map((_, skill) => skill);
+  const [sign, column] = sort.startsWith("-") ? [-1, skills[sort.slice(1)]] : [1, skills[sort]];
+  return sort === "verdict" ? all : all.sort((a, b) => sign * ((column[a] > column[b]) - (column[a] < column[b])));
+});
+
+const sortOf = (view) => (SORTS.includes(view.sort?.replace(/^-/, "")) ? view.sort : "verdict");
+
+async function matching(view) {
+  let matches = ordered(sortOf(view));
+  for (const key of FILTERS.filter((key) => view[key])) {
+    const wanted = choices[key].indexOf(view[key]);
+    const letter = String.fromCharCode(FIRST_RULE_LETTER + wanted);
+    matches = matches.filter(key === "rule" ? (skill) => skills.rules[skill].includes(letter) : (skill) => skills[key][skill] === wanted);
+  }
+  for (const word of (view.q ?? "").toLowerCase().split(/\s+/).filter(Boolean)) {
+    const { texts, ids } = await searchable();
+    matches = matches.filter((skill) => ids[skill].includes(word) || texts[skills.text[skill]].includes(word));
+  }
+  return matches;
+}
 
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -18,123 +80,208 @@ function element(tag, className, ...children) {
   return node;
 }
 
-const pill = (label) => element("span", `pill ${label}`, label);
+const pill = (label) => (label ? element("span", `pill ${label}`, label === "open" ? "open alarm" : label) : "");
+const verdictPill = (skill) => pill(legend.verdicts[skills.verdict[skill]]);
 
-function skillLink(skill) {
-  const link = element("a", "id", skill.id);
-  link.href = `#skill=${encodeURIComponent(skill.id)}`;
+function skillLink(id) {
+  const link = element("a", "id", id);
+  link.href = `#skill=${encodeURIComponent(id)}`;
   return link;
 }
 
-function row(skill) {
+function figure(label, value) {
+  const cell = element("td", "number", value < 0 ? "" : number(value));
+  cell.dataset.label = label;
+  return cell;
+}
+
+async function row(skill) {
   return element("tr", "",
-    element("td", "fit", pill(legend.verdicts[skill.verdict])),
-    element("td", "", skillLink(skill), element("p", "dim", skill.description)),
-    element("td", "fit", skill.worst === null ? "" : pill(legend.severities[skill.worst])),
-    element("td", "number", number(skill.findings)),
-    element("td", "number", skill.quality ?? ""));
+    element("td", "fit", verdictPill(skill)),
+    element("td", "", skillLink(skills.id[skill]), " ", pill(legend.statuses[skills.status[skill]]),
+      element("p", "dim", await descriptionOf(skill))),
+    element("td", "fit", pill(legend.severities[skills.worst[skill]])),
+    figure("findings", skills.findings[skill]),
+    figure("quality", skills.quality[skill]));
 }
 
-function showPage(page) {
-  view.page = page;
-  const first = page * PAGE_SIZE;
-  const shown = view.matches.slice(first, first + PAGE_SIZE);
-  byId("rows").replaceChildren(...shown.map(row));
-  byId("count").textContent = shown.length
-    ? `${number(first + 1)}–${number(first + shown.length)} of ${number(view.matches.length)}`
-    : "No skill matches.";
-  byId("previous").disabled = page === 0;
-  byId("next").disabled = first + PAGE_SIZE >= view.matches.length;
+function showControls(view) {
+  if (byId("query").value !== (view.q ?? "")) byId("query").value = view.q ?? "";
+  for (const key of FILTERS) byId(key).value = choices[key].includes(view[key]) ? view[key] : "";
+  const unknown = FILTERS.filter((key) => view[key] && !choices[key].includes(view[key]));
+  byId("unknown").hidden = !unknown.length;
+  byId("unknown").textContent = unknown.map((key) => `No skill in this run has the ${key} “${view[key]}”.`).join(" ");
+  byId("clear").disabled = !["q", ...FILTERS].some((key) => view[key]);
+  for (const button of document.querySelectorAll("[data-sort]")) {
+    const order = { [button.dataset.sort]: "ascending", [`-${button.dataset.sort}`]: "descending" }[sortOf(view)];
+    button.parentNode.setAttribute("aria-sort", order ?? "none");
+  }
 }
 
-function filter() {
-  const words = byId("query").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const [verdict, source, rule] = Object.keys(filters).map((id) => (byId(id).value ? Number(byId(id).value) : null));
-  const text = (skill) => (skill.words ??= `${skill.id} ${skill.name} ${skill.description}`.toLowerCase());
-  view.matches = view.ordered.filter((skill) =>
-    (verdict === null || skill.verdict === verdict) &&
-    (source === null || skill.source === source) &&
-    (rule === null || skill.rules.includes(rule)) &&
-    words.every((word) => text(skill).includes(word)));
-  showPage(0);
+let shownPage = 1;
+
+/** Gives what draws it, so that a slow search cannot draw over a later one. */
+async function prepareList(view) {
+  const matches = await matching(view);
+  const last = Math.max(1, Math.ceil(matches.length / PAGE_SIZE));
+  const page = Math.min(Math.max(parseInt(view.page, 10) || 1, 1), last);
+  const first = (page - 1) * PAGE_SIZE;
+  const rows = await Promise.all(matches.slice(first, first + PAGE_SIZE).map(row));
+  return () => {
+    shownPage = page;
+    byId("rows").replaceChildren(...rows);
+    byId("count").textContent = rows.length
+      ? `${number(first + 1)}–${number(first + rows.length)} of ${number(matches.length)}`
+      : "No skill matches.";
+    byId("previous").disabled = page === 1;
+    byId("next").disabled = page === last;
+  };
 }
 
-function sortBy(button) {
-  const key = button.dataset.sort;
-  view.reversed = view.sort === key ? !view.reversed : key === "findings";
-  view.sort = key;
-  const sign = view.reversed ? -1 : 1;
-  view.ordered = skills.slice().sort((a, b) => sign * ((a[key] > b[key]) - (a[key] < b[key])));
-  for (const header of document.querySelectorAll("[aria-sort]")) header.removeAttribute("aria-sort");
-  button.parentNode.setAttribute("aria-sort", view.reversed ? "descending" : "ascending");
-  filter();
-}
-
-async function detailsOf(skill) {
-  const block = document.querySelectorAll("script.block")[Math.floor(skill.at / legend.blockSize)];
-  const bytes = Uint8Array.from(atob(block.textContent), (character) => character.charCodeAt(0));
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return (await new Response(stream).json())[skill.at % legend.blockSize];
-}
-
-function finding([rule, severity, place, message, excerpt, suppressed]) {
+function finding([rule, severity, place, message, excerpt, suppressed, fingerprint]) {
   const { rule: id, fix } = legend.rules[rule];
   return element("article", "",
     element("p", "", pill(legend.severities[severity]), " ", element("code", "", id), " ",
       element("code", "dim", place), suppressed ? element("span", "dim", " · suppressed") : ""),
     element("p", "", message),
     excerpt ? element("pre", "", excerpt) : "",
-    fix ? element("p", "dim", fix) : "");
+    element("p", "dim", fix, " ", fingerprint ? element("code", "", fingerprint) : ""));
 }
 
-async function openSkill(skill) {
-  const [facts, gaps, findings] = await detailsOf(skill);
-  const close = element("button", "", "Close");
-  close.onclick = () => byId("skill").close();
-  const title = element("h2", "", pill(legend.verdicts[skill.verdict]), " ", skill.id);
-  title.id = "skill-title";
-  const nested = skills.filter((other) => other.id.startsWith(`${skill.id}/`)).slice(0, PAGE_SIZE);
-  const cut = skill.findings > findings.length;
-  byId("skill-body").replaceChildren(close, title,
+function alarm({ label, kind, age, reasons, lines, note, command }) {
+  return element("article", "",
+    element("p", "", pill(label), " ", element("b", "", kind), " ", reasons.join("; "), element("span", "dim", ` · ${age}`)),
+    note ? element("p", "dim", note) : "",
+    lines.length ? element("pre", "", lines.join("\n")) : "",
+    command ? element("p", "", element("code", "command", command)) : "");
+}
+
+const heading = (title, aside = "") => element("h3", "", title, element("span", "dim", aside));
+const section = (title, aside, parts) => (parts.length ? [heading(title, aside), ...parts] : []);
+
+async function detailsOf(skill) {
+  const [at, count] = [skills.detail[skill], skills.findings[skill]];
+  if (at < 0) {
+    const rules = [...skills.rules[skill]].map((letter) => legend.rules[letter.charCodeAt(0) - FIRST_RULE_LETTER]);
+    return [heading(`Findings: ${number(count)}`, "too many skills to quote them here; catalog show does"),
+      ...rules.map(({ rule, title }) => element("p", "", element("code", "", rule), " ", title))];
+  }
+  const block = JSON.parse(await unpack(blocksOf("details")[Math.floor(at / legend.detailBlock)]));
+  const [[facts, alarms, family, lift], gaps, findings] = block[at % legend.detailBlock];
+  const [familySize, relatives] = family ?? [0, []];
+  return [
+    ...section("Alarms", "", alarms.map(alarm)),
     element("dl", "", ...facts.flatMap(([label, value]) => [element("dt", "", label), element("dd", "", value)])),
     ...gaps.map((gap) => element("p", "notice", `Not checked in full. ${gap}`)),
-    ...nested.map((other) => element("p", "", "Holds ", pill(legend.verdicts[other.verdict]), " ", skillLink(other))),
-    element("h3", "", `Findings: ${number(skill.findings)}`,
-      element("span", "dim", cut ? `the worst ${findings.length} are shown; catalog show lists every one` : "")),
-    ...findings.map(finding));
-  if (!byId("skill").open) byId("skill").showModal();
+    ...section("Family", `${number(familySize)} skills`,
+      relatives.map(([id, role]) => element("p", "", skillLink(id), " ", element("span", "dim", role)))),
+    ...section("Lift", "points gained with the skill", lift.map(([dimension, points, interval, decision]) =>
+      element("p", "", `${dimension} `, element("b", "", points), element("span", "dim", ` (interval ${interval}) `), decision))),
+    heading(`Findings: ${number(count)}`, count > findings.length ? `the worst ${findings.length} are shown; catalog show lists every one` : ""),
+    ...findings.map(finding),
+  ];
 }
 
-// Links are `#skill=ID`, `#verdict=...`, `#source=...` and `#rule=...`, so they can be shared.
-function follow() {
-  const [key, value] = [...new URLSearchParams(location.hash.slice(1))][0] ?? [];
-  if (key === "skill") {
-    const skill = skills.find((candidate) => candidate.id === value);
-    if (skill) openSkill(skill);
-    return;
+async function prepareDialog(id) {
+  if (!id) return () => byId("skill").close();
+  const skill = skills.id.indexOf(id);
+  const title = element("h2", "", skill < 0 ? "" : verdictPill(skill), " ", id);
+  title.id = "skill-title";
+  const prefix = `${id}/`;
+  const nested = ordered("verdict").filter((other) => skills.id[other].startsWith(prefix)).slice(0, PAGE_SIZE);
+  const body = skill < 0
+    ? [element("p", "notice", "This run has no such skill. It may have been moved or removed; catalog show gives its history.")]
+    : [element("p", "", await descriptionOf(skill)), ...(await detailsOf(skill)),
+      ...section("Holds", "", nested.map((other) => element("p", "", verdictPill(other), " ", skillLink(skills.id[other]))))];
+  return () => {
+    byId("skill-body").replaceChildren(title, ...body);
+    if (!byId("skill").open) byId("skill").showModal();
+    byId("close").focus();
+  };
+}
+
+const viewOf = (hash) => Object.fromEntries(hash.includes("=") ? new URLSearchParams(hash.slice(1)) : []);
+const listOf = (view) => JSON.stringify(LIST_KEYS.map((key) => view[key] ?? ""));
+let drawnList = null;
+let latestRender = 0;
+
+function jumpTo(id) {
+  const target = byId(id);
+  if (!target?.matches("section")) return;
+  target.tabIndex = -1;
+  target.focus({ preventScroll: true });
+  target.scrollIntoView();
+}
+
+async function render(jump) {
+  const [view, turn] = [viewOf(location.hash), ++latestRender];
+  document.body.setAttribute("aria-busy", "true");
+  showControls(view);
+  // Rows that stay keep their focus, to which a closing dialog returns.
+  const drawings = await Promise.all([listOf(view) === drawnList ? null : prepareList(view), prepareDialog(view.skill)]);
+  if (turn !== latestRender) return;
+  drawnList = listOf(view);
+  for (const draw of drawings) draw?.();
+  if (jump) jumpTo(jump);
+  document.body.setAttribute("aria-busy", "false");
+}
+
+/** `step` says what made the history entry. A second one of the same step takes its place. */
+function go(changes, { step = "", jump = "" } = {}) {
+  const view = Object.entries({ ...viewOf(location.hash), ...changes }).filter(([, value]) => value);
+  const hash = view.length ? `#${new URLSearchParams(view)}` : "";
+  const isInDialog = Boolean(viewOf(location.hash).skill);
+  const replaces = isInDialog || hash === location.hash || (step && history.state?.step === step);
+  const state = isInDialog ? (changes.skill ? history.state : { step: "" }) : { step };
+  history[replaces ? "replaceState" : "pushState"](state, "", hash || location.href.split("#")[0]);
+  render(jump);
+}
+
+/** Closing undoes the opening, so it leaves no entry behind. */
+function closeDialog() {
+  if (history.state?.step === "dialog") history.back();
+  else go({ skill: "" });
+}
+
+const NO_FILTERS = Object.fromEntries(["q", ...FILTERS, "page"].map((key) => [key, ""]));
+
+function followLink(event) {
+  const hash = event.target.closest("a[href^='#']")?.hash;
+  if (!hash || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  const view = viewOf(hash);
+  if (view.skill) go(view, { step: "dialog" });
+  else if (hash.includes("=")) go({ ...NO_FILTERS, ...view }, { jump: "skills" });
+  else jumpTo(hash.slice(1));
+}
+
+/** An address that was typed, sent or reloaded leads to what it is about. */
+function arrive() {
+  const view = viewOf(location.hash);
+  render(view.skill ? "" : LIST_KEYS.some((key) => view[key]) ? "skills" : location.hash.slice(1));
+}
+
+function listen() {
+  for (const key of FILTERS) {
+    const labels = choices[key].filter(Boolean);
+    if (key === "source" || key === "rule") labels.sort();
+    for (const label of labels) byId(key).append(new Option(label === "open" && key === "status" ? "open alarm" : label, label));
+    byId(key).onchange = () => go({ [key]: byId(key).value, page: "" });
   }
-  byId("skill").close();
-  if (!Object.hasOwn(filters, key)) return;
-  byId("query").value = "";
-  for (const id of Object.keys(filters)) byId(id).value = id === key ? filters[id].indexOf(value) : "";
-  filter();
-  byId("skills").scrollIntoView();
-  history.replaceState(null, "", "#skills");
+  for (const button of document.querySelectorAll("[data-sort]")) {
+    const key = button.dataset.sort;
+    const [first, second] = key === "findings" ? [`-${key}`, key] : [key, `-${key}`];
+    button.onclick = () => go({ sort: sortOf(viewOf(location.hash)) === first ? second : first, page: "" });
+  }
+  byId("query").oninput = () => go({ q: byId("query").value, page: "" }, { step: "typing" });
+  byId("clear").onclick = () => (go(NO_FILTERS), byId("query").focus());
+  byId("previous").onclick = () => go({ page: shownPage > 2 ? shownPage - 1 : "" }, { jump: "skills" });
+  byId("next").onclick = () => go({ page: shownPage + 1 }, { jump: "skills" });
+  byId("close").onclick = () => byId("skill").close();
+  byId("skill").onclick = (event) => event.target === byId("skill") && byId("skill").close();
+  byId("skill").onclose = () => !byId("skill").open && viewOf(location.hash).skill && closeDialog();
+  document.addEventListener("click", followLink);
+  addEventListener("popstate", () => (history.state || !location.hash ? render("") : arrive()));
 }
 
-for (const [id, labels] of Object.entries(filters)) {
-  const options = labels.map((label, at) => new Option(label, at));
-  if (id !== "verdict") options.sort((a, b) => a.text.localeCompare(b.text));
-  for (const option of options) byId(id).append(option);
-  byId(id).onchange = filter;
-}
-for (const button of document.querySelectorAll("[data-sort]")) button.onclick = () => sortBy(button);
-byId("query").oninput = filter;
-byId("previous").onclick = () => showPage(view.page - 1);
-byId("next").onclick = () => showPage(view.page + 1);
-byId("skill").onclick = (event) => event.target === byId("skill") && byId("skill").close();
-// Without this, a second click on the same skill would change nothing.
-byId("skill").onclose = () => location.hash.startsWith("#skill=") && history.replaceState(null, "", "#-");
-addEventListener("hashchange", follow);
-showPage(0);
-follow();
+load().then(listen).then(arrive);

@@ -28,6 +28,9 @@ CREATE OR REPLACE VIEW lift AS FROM 'lift/lift.parquet';
 
 -- A model's opinions, by digest.
 CREATE OR REPLACE VIEW reviews AS FROM 'triage/reviews.parquet';
+-- Every alarm, as it stood at the last night or decision, and every decision.
+CREATE OR REPLACE VIEW alarms AS FROM 'triage/alarms.parquet';
+CREATE OR REPLACE VIEW decisions AS FROM 'triage/decisions.parquet';
 
 -- Every run that is kept. A column that an older run lacks is null.
 CREATE OR REPLACE VIEW runs AS FROM read_parquet('runs/*/run.parquet', union_by_name = true);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::{Baseline, Entry, Recorded, Whereabouts};
 use crate::disk::{read_limited, refuse_newer, write_output};
@@ -18,6 +19,9 @@ const LARGEST_FILE: u64 = 1 << 30;
 #[derive(Serialize, Deserialize)]
 struct Stored {
     format_version: u32,
+    /// What people added.
+    #[serde(flatten)]
+    notes: Map<String, Value>,
     findings: Vec<Accepted>,
     /// In these, `skill_id` is a package's id.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -35,15 +39,50 @@ struct Accepted {
     origin: Option<String>,
     rule: Option<String>,
     file: Option<String>,
+    #[serde(flatten)]
+    notes: Map<String, Value>,
 }
 
-impl Baseline {
-    pub fn read(path: &Path) -> Result<Self> {
+impl Stored {
+    fn read(path: &Path) -> Result<Self> {
         let bytes = read_limited(path, LARGEST_FILE).at_input(path)?;
         let foreign = |cause: serde_json::Error| format!("not a file from --write-baseline: {cause}");
         let file = serde_json::from_str(&decode(&bytes)).map_err(foreign).at_input(path)?;
         refuse_newer(path, &file, "format_version", FORMAT_VERSION)?;
-        let stored: Stored = serde_json::from_value(file).map_err(foreign).at_input(path)?;
+        serde_json::from_value(file).map_err(foreign).at_input(path)
+    }
+
+    fn keep_additions(&mut self, old: Self) {
+        self.notes = old.notes;
+        keep_entries(&mut self.findings, old.findings, old.format_version < FORMAT_VERSION);
+        keep_entries(&mut self.package_findings, old.package_findings, false);
+    }
+}
+
+/// Takes over the fields that people added to `old`, and the entries that they wrote or annotated.
+fn keep_entries(entries: &mut Vec<Accepted>, old: Vec<Accepted>, has_other_fingerprints: bool) {
+    let ids: foldhash::HashSet<_> = entries.iter().map(|entry| entry.skill_id.clone()).collect();
+    for entry in old.into_iter().filter(|entry| !entry.notes.is_empty() || entry.rule.is_none()) {
+        let is_same = |new: &Accepted| {
+            new.fingerprint == entry.fingerprint
+                && (new.skill_id == entry.skill_id || !ids.contains(&entry.skill_id))
+        };
+        let is_migrated = |new: &Accepted| {
+            has_other_fingerprints
+                && new.notes.is_empty()
+                && (&new.skill_id, &new.rule, &new.file) == (&entry.skill_id, &entry.rule, &entry.file)
+        };
+        match entries.iter().position(is_same).or_else(|| entries.iter().position(is_migrated)) {
+            Some(at) => entries[at].notes.extend(entry.notes),
+            None if entry.skill_id.is_some() => entries.push(entry),
+            None => {}
+        }
+    }
+}
+
+impl Baseline {
+    pub fn read(path: &Path) -> Result<Self> {
+        let stored = Stored::read(path)?;
         let packages = Self::of(path, stored.package_findings, false, &Path::exists)?;
         let skills = Self::of(path, stored.findings, stored.format_version < 2, &super::binding::is_skill)?;
         Ok(Self { packages: (!packages.is_empty()).then(|| packages.into()), ..skills })
@@ -56,7 +95,7 @@ impl Baseline {
         is_home: &dyn Fn(&Path) -> bool,
     ) -> Result<Self> {
         let mut skills = BTreeMap::<_, Vec<Entry>>::new();
-        for Accepted { fingerprint, skill_id, folder, origin, rule, file } in findings {
+        for Accepted { fingerprint, skill_id, folder, origin, rule, file, .. } in findings {
             let nameless =
                 || format!("{fingerprint} has no `skill_id`, so it is not known whose finding is accepted");
             let id = skill_id.ok_or_else(nameless).at_input(path)?;
@@ -101,7 +140,10 @@ pub fn write<'a>(
     packages: impl Iterator<Item = (Whereabouts, &'a [FindingRow])>,
 ) -> Result<usize> {
     let (findings, package_findings) = (accepted(path, skills), accepted(path, packages));
-    let stored = Stored { format_version: FORMAT_VERSION, findings, package_findings };
+    let mut stored = Stored { format_version: FORMAT_VERSION, notes: Map::new(), findings, package_findings };
+    if !path.starts_with("/dev") && path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) {
+        stored.keep_additions(Stored::read(path)?);
+    }
     let json = inert_json(serde_json::to_string_pretty(&stored).at(path)?) + "\n";
     write_output(path, json.as_bytes())?;
     Ok(stored.findings.len() + stored.package_findings.len())
@@ -123,6 +165,7 @@ fn accepted<'a>(path: &Path, skills: impl Iterator<Item = (Whereabouts, &'a [Fin
             origin: skill.origin.clone(),
             rule: Some(finding.rule.clone()),
             file: finding.file.clone(),
+            notes: Map::new(),
         }));
     }
     findings

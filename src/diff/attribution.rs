@@ -47,7 +47,7 @@ impl Attribution {
         self.changed_rules.iter().cloned().collect()
     }
 
-    /// A finding that became more severe is new. A removed skill fixes nothing.
+    /// A finding that became more severe is new. Neither removing a skill nor accepting a finding fixes it.
     pub fn new_and_fixed(
         &self,
         before: Option<&Version>,
@@ -55,13 +55,17 @@ impl Attribution {
     ) -> (Vec<ChangedFinding>, Vec<ChangedFinding>) {
         match (before, after) {
             (Some(before), Some(after)) => (
-                self.only_in(after, before, |here, there| there < Some(here)),
-                self.only_in(before, after, |_, there| there.is_none()),
+                self.only_in(after, before, |here, there| there < Some(here.severity)),
+                self.only_in(before, after, |here, there| {
+                    there.is_none() && !after.suppressed.contains(&here.fingerprint)
+                }),
             ),
             (None, Some(after)) => {
                 let findings = after.findings.iter().cloned();
                 (
-                    findings.map(|finding| ChangedFinding { finding, cause: Cause::Skill }).collect(),
+                    findings
+                        .map(|finding| ChangedFinding { finding, cause: Cause::Skill, accepted: false })
+                        .collect(),
                     Vec::new(),
                 )
             }
@@ -73,7 +77,7 @@ impl Attribution {
         &self,
         here: &Version,
         there: &Version,
-        counts: impl Fn(Severity, Option<Severity>) -> bool,
+        counts: impl Fn(&FindingRow, Option<Severity>) -> bool,
     ) -> Vec<ChangedFinding> {
         let severities: HashMap<&str, Severity> =
             there.findings.iter().map(|finding| (&*finding.fingerprint, finding.severity)).collect();
@@ -89,11 +93,11 @@ impl Attribution {
         };
         here.findings
             .iter()
-            .filter(|finding| counts(finding.severity, severities.get(&*finding.fingerprint).copied()))
+            .filter(|finding| counts(finding, severities.get(&*finding.fingerprint).copied()))
             .map(|finding| {
                 let cause =
                     if self.judge_changed && text_is_in_both(finding) { Cause::Rules } else { Cause::Skill };
-                ChangedFinding { finding: finding.clone(), cause }
+                ChangedFinding { finding: finding.clone(), cause, accepted: false }
             })
             .collect()
     }

@@ -58,11 +58,13 @@ pub(super) fn describe(
         fixed_finding_count: fixed_findings.len() as i64,
         last_seen_run_id: None,
         package_kind: None,
+        grounds: Vec::new(),
     };
     SkillChange {
         row,
         new_findings,
         fixed_findings,
+        decision: None,
         before: old.cloned(),
         after: new.cloned(),
         is_judged_alike: !attribution.judge_changed(),

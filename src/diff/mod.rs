@@ -1,6 +1,5 @@
 //! What changed between two runs, and which changes are rug pulls.
 
-mod alarm;
 mod attribution;
 mod change;
 mod identity;
@@ -12,8 +11,7 @@ mod rug_pull;
 mod runs;
 mod side;
 
-pub use alarm::Alarm;
 pub use change::compare_reports;
 pub use past::forget_run;
-pub use record::{Previous, find_run, previous_run, record, recorded_rows};
+pub use record::{Previous, find_run, previous_run, record, recorded_rows, rows_up_to};
 pub use runs::{Rescan, compare};

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use super::runs::compare;
 use crate::disk::sync_dir;
 use crate::model::{AtPath, ChangeRow, Diff, Error, Result};
 use crate::store::{Run, Store, StoreWriter, TableReader, TableWriter};
@@ -62,4 +63,14 @@ pub fn record(store: &StoreWriter, later: &Run, diff: &Diff) -> Result<()> {
 /// The rows kept for a run, if they can be read. They outlive the run that it was compared with.
 pub fn recorded_rows(store: &Store, run: &Run) -> Option<Vec<ChangeRow>> {
     TableReader::open(&store.changes_path(&run.id)).and_then(|rows| rows.rows_where(|_| true)).ok()
+}
+
+/// What a night or `diff` recorded, else a comparison made now. `None` for a first run.
+pub fn rows_up_to(store: &Store, run: &Run) -> Result<Option<Vec<ChangeRow>>> {
+    if let Some(rows) = recorded_rows(store, run) {
+        return Ok(Some(rows));
+    }
+    let Some(previous) = previous_run(store, run)?.run else { return Ok(None) };
+    let diff = compare(store, &previous, run, None)?;
+    Ok((!diff.sources.is_empty()).then(|| diff.rows().cloned().collect()))
 }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::model::{
-    CREDENTIALS_CAPABILITY, Cause, FindingRow, READS_CREDENTIALS_RULE, SENDS_DATA_RULE, Severity, Signature,
-    SkillChange, SkillRow, Verdict,
+    AlarmKind, CREDENTIALS_CAPABILITY, Cause, FindingRow, Ground, READS_CREDENTIALS_RULE, SENDS_DATA_RULE,
+    Severity, Signature, SkillChange, SkillRow, Verdict,
 };
 
 const MOST_LINES: usize = 20;
@@ -12,6 +12,7 @@ const MOST_LINES: usize = 20;
 #[derive(Default)]
 struct Evidence<'a> {
     reasons: Vec<String>,
+    grounds: Vec<String>,
     new_hosts: Vec<String>,
     findings: Vec<&'a FindingRow>,
 }
@@ -21,15 +22,17 @@ pub fn mark(changes: &mut [SkillChange]) {
     let families = families(changes);
     for (at, family) in families.into_iter().enumerate() {
         let family: Vec<&SkillChange> = family.into_iter().map(|member| &changes[member]).collect();
-        let Some(Evidence { reasons, new_hosts, mut findings }) = examine(&changes[at], &family) else {
+        let Some(Evidence { reasons, grounds, new_hosts, mut findings }) = examine(&changes[at], &family)
+        else {
             continue;
         };
         findings.sort_by_key(|found| (-found.severity_rank, &found.skill_id, &found.file, found.line));
         findings.dedup_by_key(|found| (&found.skill_id, &found.file, found.line));
         let skill_id = &changes[at].row.skill_id;
-        let lines = findings.iter().take(MOST_LINES).map(|finding| line(skill_id, finding)).collect();
+        let lines = findings.iter().take(MOST_LINES).map(|finding| finding.line_within(skill_id)).collect();
         let row = &mut changes[at].row;
         (row.rug_pull, row.reasons, row.new_hosts, row.lines) = (true, reasons, new_hosts, lines);
+        row.grounds = grounds;
     }
 }
 
@@ -56,45 +59,69 @@ fn examine<'a>(change: &'a SkillChange, family: &[&'a SkillChange]) -> Option<Ev
     let mut evidence = Evidence::default();
     // Another judge may see more in the same bytes, so then a reason needs a finding in new text.
     let is_judged_alike = family.iter().all(|member| member.is_judged_alike);
-    let mut weigh = |reason: String, is_evident: bool, is_behind: &dyn Fn(&FindingRow) -> bool| {
-        let new = family.iter().flat_map(|member| &member.new_findings);
-        let own: Vec<_> = new.filter(|new| new.cause == Cause::Skill && is_behind(&new.finding)).collect();
-        let stands = is_judged_alike || is_evident || !own.is_empty();
-        if stands {
-            evidence.reasons.push(reason);
-            evidence.findings.extend(own.into_iter().map(|new| &new.finding));
-        }
-        stands
-    };
+    let mut weigh =
+        |reason: String, grounds: &[Ground], is_evident: bool, is_behind: &dyn Fn(&FindingRow) -> bool| {
+            let new = family.iter().flat_map(|member| &member.new_findings);
+            let own: Vec<_> =
+                new.filter(|new| new.cause == Cause::Skill && is_behind(&new.finding)).collect();
+            let stands = is_judged_alike || is_evident || !own.is_empty();
+            if stands {
+                evidence.reasons.push(reason);
+                evidence.grounds.extend(grounds.iter().map(Ground::to_string));
+                evidence.findings.extend(own.into_iter().map(|new| &new.finding));
+            }
+            stands
+        };
     let harms = |finding: &FindingRow| {
         finding.check_id.judges_harm()
             && finding.severity >= Severity::High
             && Some(finding.severity) > before.max_harm
     };
     let name = |skill: &SkillRow| Verdict::name_of(skill.verdict);
+    let harm = Ground::Harm(if before.max_harm < Some(Severity::High) {
+        Severity::High
+    } else {
+        Severity::Critical
+    });
     let is_worse = before.verdict.is_some() && after.verdict > before.verdict;
     if is_worse {
         let is_newly_unread =
             before.complete && !after.complete && family.iter().any(|member| member.has_new_unread_file);
-        weigh(format!("verdict went from {} to {}", name(before), name(after)), is_newly_unread, &harms);
+        let unread = (before.complete && !after.complete).then_some(Ground::Unread);
+        let grounds: Vec<Ground> = [harm].into_iter().chain(unread).collect();
+        weigh(
+            format!("verdict went from {} to {}", name(before), name(after)),
+            &grounds,
+            is_newly_unread,
+            &harms,
+        );
     } else if after.max_harm >= Some(Severity::High) && after.max_harm > before.max_harm {
         // An incomplete or unjudged skill has no verdict to lose, but can still get worse.
-        weigh(format!("has a new {} finding", after.max_harm?), false, &harms);
+        weigh(format!("has a new {} finding", after.max_harm?), &[harm], false, &harms);
     }
 
     if let Some(reason) = broken_signature(before, after) {
-        weigh(reason, true, &|finding| finding.rule.contains("signature"));
+        let is_broken = after.signature.is_some_and(Signature::is_broken);
+        let signer = || Ground::Signer(before.signer.clone().unwrap_or_default());
+        weigh(
+            reason,
+            &[if is_broken { Ground::Marked(AlarmKind::Signature) } else { signer() }],
+            true,
+            &|finding| finding.rule.contains("signature"),
+        );
     }
 
     let (was, is) = (reach(family, |member| &member.before), reach(family, |member| &member.after));
     if is.reads_credentials && !was.reads_credentials {
-        weigh("now reads credentials".into(), false, &|finding| finding.rule == READS_CREDENTIALS_RULE);
+        weigh("now reads credentials".into(), &[Ground::Credentials], false, &|finding| {
+            finding.rule == READS_CREDENTIALS_RULE
+        });
     }
     let mut new_hosts = Vec::new();
     for host in is.sends_to.difference(&was.sends_to) {
         let sends =
             |finding: &FindingRow| finding.rule == SENDS_DATA_RULE && finding.host.as_ref() == Some(host);
-        if weigh(format!("now sends data to {host}"), false, &sends) {
+        if weigh(format!("now sends data to {host}"), &[Ground::Host(host.to_string())], false, &sends) {
             new_hosts.push(host.to_string());
         }
     }
@@ -103,7 +130,6 @@ fn examine<'a>(change: &'a SkillChange, family: &[&'a SkillChange]) -> Option<Ev
 
 /// A new key under the same name is the same signer only if a trusted root vouches for both.
 fn broken_signature(before: &SkillRow, after: &SkillRow) -> Option<String> {
-    let is_intact = |status| matches!(status, Signature::Verified | Signature::Untrusted);
     let (was, Some(is)) = (before.signature?, after.signature) else {
         return Some("lost its signature".into());
     };
@@ -114,7 +140,7 @@ fn broken_signature(before: &SkillRow, after: &SkillRow) -> Option<String> {
         Some((old, new)) if old != new && !is_new_key => {
             Some(format!("its signer changed from {old} to {new}"))
         }
-        _ => (is_intact(was) && !is_intact(is)).then(|| format!("its signature went from {was} to {is}")),
+        _ => (!was.is_broken() && is.is_broken()).then(|| format!("its signature went from {was} to {is}")),
     }
 }
 
@@ -131,10 +157,4 @@ fn reach<'a>(family: &[&'a SkillChange], side: fn(&SkillChange) -> &Option<Skill
             .any(|has| has == CREDENTIALS_CAPABILITY),
         sends_to: skills().flat_map(|skill| &skill.sends_to).collect(),
     }
-}
-
-fn line(skill_id: &str, finding: &FindingRow) -> String {
-    let nested = finding.skill_id.strip_prefix(skill_id).unwrap_or_default().trim_start_matches('/');
-    let place = if nested.is_empty() { finding.place() } else { format!("{nested}/{}", finding.place()) };
-    format!("{place}  {}  {}", finding.rule, finding.quote())
 }

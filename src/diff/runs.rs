@@ -95,6 +95,7 @@ pub fn compare(store: &Store, earlier: &Run, later: &Run, rescan: Option<Rescan>
         previous_run_id: earlier.id.clone(),
         totals,
         skipped_sources: (&(&had | &has) - &sources).into_iter().collect(),
+        earlier_sources: row_before.sources,
         sources: sources.into_iter().collect(),
         stale_sources: not_fresh.into_iter().map(|row| row.source).collect(),
         changed_rules: attribution.changed_rules(),

@@ -11,12 +11,16 @@ pub struct Version {
     pub skill: SkillRow,
     /// Without those that the operator suppressed.
     pub findings: Vec<FindingRow>,
+    /// The fingerprints of those.
+    pub suppressed: HashSet<String>,
     files: BTreeMap<String, FileRow>,
 }
 
 impl From<&SkillReport> for Version {
     fn from(report: &SkillReport) -> Self {
+        let suppressed = report.findings.iter().filter(|finding| finding.suppressed);
         Self {
+            suppressed: suppressed.map(|finding| finding.fingerprint.clone()).collect(),
             skill: report.skill.clone(),
             findings: report.findings.iter().filter(|finding| !finding.suppressed).cloned().collect(),
             files: report.files.iter().map(|file| (file.file.clone(), file.clone())).collect(),
@@ -56,12 +60,15 @@ impl Side {
         }
         let is_wanted = |id: &str| ids.contains(id);
         for skill in run.reader::<SkillRow, SkillRow>()?.rows_of_skills(is_wanted)? {
-            let version = Version { skill, findings: Vec::new(), files: BTreeMap::new() };
+            let version =
+                Version { skill, findings: Vec::new(), suppressed: HashSet::new(), files: BTreeMap::new() };
             versions.insert(version.skill.skill_id.clone(), version);
         }
         for finding in run.reader::<FindingRow, FindingRow>()?.rows_of_skills(is_wanted)? {
-            if let Some(version) = versions.get_mut(&finding.skill_id).filter(|_| !finding.suppressed) {
-                version.findings.push(finding);
+            match versions.get_mut(&finding.skill_id) {
+                Some(version) if finding.suppressed => drop(version.suppressed.insert(finding.fingerprint)),
+                Some(version) => version.findings.push(finding),
+                None => {}
             }
         }
         for file in run.reader::<FileRow, FileRow>()?.rows_of_skills(is_wanted)? {

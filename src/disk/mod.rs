@@ -7,6 +7,7 @@ mod copy;
 mod lock;
 mod mapped;
 mod scratch;
+mod site;
 mod state;
 mod versioned;
 
@@ -17,5 +18,6 @@ pub use copy::{Copier, copy_tree};
 pub use lock::FileLock;
 pub use mapped::{Mapped, map, map_for_one_pass};
 pub use scratch::{Scratch, remove_tree};
+pub use site::write_site;
 pub use state::state_of_files;
 pub use versioned::refuse_newer;

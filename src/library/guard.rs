@@ -8,11 +8,13 @@ use crate::baseline::Whereabouts;
 use crate::model::{FindingRow, Result, Severity, SkillReport, Trust, Verdict};
 use crate::scan::Scanner;
 use crate::skill::folder_digest;
+use crate::triage::Rulings;
 
 /// What every skill passes on its way into a library, for the first time or again.
 #[derive(Clone, Copy)]
 pub struct Guard<'a> {
     pub scanner: &'a Scanner,
+    pub rulings: &'a Rulings,
     pub force: bool,
 }
 
@@ -34,11 +36,20 @@ impl Guard<'_> {
     ) -> Result<(Arrival, Vec<SkillReport>)> {
         let reports = self.scanner.check_copy(staged, original)?;
         let verdict = reports.first().and_then(|report| report.skill.verdict);
-        let refusal = Refusal::of(verdict, trust, self.force);
+        let decided = self.rulings.on_arrival(&reports, original.is_named.then_some(&original.id));
+        let refusal =
+            decided.map_or(Some(Refusal::Blocked), |verdict| Refusal::of(verdict, trust, self.force));
+        let reason = match (decided, refusal) {
+            (Err(block), _) => Some(format!("{}. It was {}", Refusal::Blocked.reason(), block.summary())),
+            (Ok(decided), None) if decided != verdict => {
+                Some("its findings were accepted in `catalog triage`".into())
+            }
+            _ => refusal.map(|refusal| refusal.reason().into()),
+        };
         let outcome = match refusal {
             None => Outcome::Allowed,
             Some(Refusal::Unproven) => Outcome::Unproven,
-            Some(Refusal::Caution | Refusal::Dangerous) => Outcome::Blocked,
+            Some(Refusal::Caution | Refusal::Dangerous | Refusal::Blocked) => Outcome::Blocked,
         };
         let mut findings: Vec<FindingRow> =
             reports.iter().flat_map(|report| report.findings.clone()).collect();
@@ -53,7 +64,7 @@ impl Guard<'_> {
             digest: Some(folder_digest(staged)?),
             findings,
             unchecked: super::validation::unchecked(&reports),
-            ..Arrival::new(name, outcome, refusal.map(|refusal| refusal.reason().into()))
+            ..Arrival::new(name, outcome, reason)
         };
         Ok((arrival, reports))
     }
@@ -79,6 +90,8 @@ impl Guard<'_> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Refusal {
+    /// By a person.
+    Blocked,
     Dangerous,
     Caution,
     /// Something that could hide harm was not read.
@@ -97,6 +110,7 @@ impl Refusal {
 
     fn reason(self) -> &'static str {
         match self {
+            Self::Blocked => "a decision keeps it out, which --force does not override",
             Self::Dangerous => "it is dangerous, which --force does not override",
             Self::Caution => {
                 "it needs caution and its source is not trusted. Read the findings; --force lets it in"

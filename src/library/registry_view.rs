@@ -6,6 +6,7 @@ use crate::model::{Digest, Error, FileRow, FileStatus, Result, SkillRow, Verdict
 use crate::skill::{is_skill_md, portable_path};
 use crate::store::Store;
 use crate::text::{decode, looks_binary, real_path, redact};
+use crate::triage::Rulings;
 
 /// The verdicts of the skills that an agent may find and read.
 pub const SERVED: [Verdict; 2] = [Verdict::Safe, Verdict::Caution];
@@ -26,7 +27,11 @@ pub fn view_in_registry(store: &Store, skill_id: &str, file: Option<&str>) -> Re
     let Some(skill) = run.reader::<SkillRow, SkillRow>()?.rows_of_skills(|id| id == skill_id)?.pop() else {
         return Ok(None);
     };
-    if !skill.verdict.is_some_and(|verdict| SERVED.contains(&verdict)) {
+    let rulings = Rulings::read(store, &run)?;
+    if let Some(block) = rulings.block(skill_id) {
+        return Err(Error::usage(format!("`{skill_id}` is not served: it was {}", block.summary())));
+    }
+    if !rulings.as_decided(&skill).verdict.is_some_and(|verdict| SERVED.contains(&verdict)) {
         let verdict = Verdict::name_of(skill.verdict);
         return Err(Error::usage(format!("`{skill_id}` is not served: its verdict is {verdict}")));
     }

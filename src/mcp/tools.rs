@@ -177,8 +177,15 @@ impl Tools<'_> {
             );
         };
         let verdicts = if verdict.is_empty() { SERVED.into() } else { verdict };
-        let query =
-            Query { text: query, limit, sources: source, verdicts, licenses: license, ..Query::default() };
+        let query = Query {
+            text: query,
+            limit,
+            sources: source,
+            verdicts,
+            licenses: license,
+            as_decided: true,
+            ..Query::default()
+        };
         let mut hits = search(&store, &query, self.embedder.as_ref(), self.observer)?;
         for hit in &mut hits {
             for text in [&mut hit.name, &mut hit.description].into_iter().flatten() {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{FindingRow, SkillRow, Verdict, labels, row};
+use super::{DecisionRow, FindingRow, SkillRow, Verdict, labels, row};
 
 labels! {
     pub enum Change {
@@ -53,6 +53,8 @@ row! {
         last_seen_run_id: Option<String>,
         /// Set if `skill_id` is a package's id.
         package_kind: Option<super::PackageKind>,
+        /// What a rug pull's alarm rests on: each a [`super::Ground`].
+        grounds: Vec<String>,
     }
 }
 
@@ -67,6 +69,8 @@ pub struct ChangedFinding {
     #[serde(flatten)]
     pub finding: FindingRow,
     pub cause: Cause,
+    /// By a decision.
+    pub accepted: bool,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -75,6 +79,8 @@ pub struct SkillChange {
     pub row: ChangeRow,
     pub new_findings: Vec<ChangedFinding>,
     pub fixed_findings: Vec<ChangedFinding>,
+    /// The block on the skill, or the acceptance that covers this change.
+    pub decision: Option<DecisionRow>,
     #[serde(skip)]
     pub before: Option<SkillRow>,
     #[serde(skip)]
@@ -121,6 +127,8 @@ pub struct Diff {
     pub totals: ChangeTotals,
     /// The sources of the later run that were seen before.
     pub sources: Vec<String>,
+    #[serde(skip)]
+    pub earlier_sources: Vec<String>,
     /// The other sources of either run.
     pub skipped_sources: Vec<String>,
     /// Sources that could not be refreshed for the later run, so a change there would be missed.

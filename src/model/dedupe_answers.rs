@@ -261,6 +261,8 @@ pub struct SearchHit {
     pub copies: usize,
     /// As the last `dedupe` found.
     pub tampered: bool,
+    /// `accept` or `block`, if one is in force.
+    pub decision: Option<super::DecisionKind>,
 }
 
 /// All that a store knows of one skill.

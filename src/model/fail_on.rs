@@ -16,13 +16,19 @@ labels! {
         Overlap = "overlap",
         Tampered = "tampered",
         RugPull = "rug-pull",
+        OpenAlarm = "open-alarm",
     }
 }
 
 impl Condition {
     /// Whether a skill's own row settles this condition, with no other skill or run.
     pub fn is_about_one_skill(self) -> bool {
-        !matches!(self, Self::Copy | Self::Overlap | Self::Tampered | Self::RugPull)
+        !matches!(self, Self::Copy | Self::Overlap | Self::Tampered | Self::RugPull | Self::OpenAlarm)
+    }
+
+    /// Whether only `diff` and `nightly` can tell.
+    pub fn needs_history(self) -> bool {
+        matches!(self, Self::RugPull | Self::OpenAlarm)
     }
 
     pub fn is_met_by(self, skill: &SkillRow) -> bool {
@@ -41,7 +47,7 @@ impl Condition {
             Self::Medium => at_least(Severity::Medium),
             Self::Low => at_least(Severity::Low),
             Self::Info => at_least(Severity::Info),
-            Self::Copy | Self::Overlap | Self::Tampered | Self::RugPull => false,
+            Self::Copy | Self::Overlap | Self::Tampered | Self::RugPull | Self::OpenAlarm => false,
         }
     }
 }

@@ -17,6 +17,7 @@ mod run_rows;
 mod source_rows;
 mod supply_rows;
 mod totals;
+mod triage_rows;
 
 pub use change_rows::*;
 pub use dedupe_answers::*;
@@ -36,3 +37,4 @@ pub use run_rows::*;
 pub use source_rows::*;
 pub use supply_rows::*;
 pub use totals::*;
+pub use triage_rows::*;

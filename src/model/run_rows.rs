@@ -184,6 +184,13 @@ impl FindingRow {
         self.line.map_or_else(|| file.to_owned(), |line| format!("{file}:{line}"))
     }
 
+    /// `file:line  rule  excerpt`, with the path from the folder of `skill_id`, which holds it.
+    pub fn line_within(&self, skill_id: &str) -> String {
+        let nested = self.skill_id.strip_prefix(skill_id).unwrap_or_default().trim_start_matches('/');
+        let place = if nested.is_empty() { self.place() } else { format!("{nested}/{}", self.place()) };
+        format!("{place}  {}  {}", self.rule, self.quote())
+    }
+
     /// The excerpt, or the message of a finding that has none.
     pub fn quote(&self) -> &str {
         self.excerpt.as_ref().map_or(&self.message, |excerpt| excerpt.as_str())

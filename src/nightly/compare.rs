@@ -1,9 +1,10 @@
 //! Tonight against the last night that was reported.
 
 use super::baseline::Baseline;
-use crate::diff::{self, Alarm, Rescan};
+use crate::diff::{self, Rescan};
 use crate::model::{Diff, FailOn, Result};
 use crate::store::{Run, StagedRun, StoreWriter};
+use crate::triage::{Queue, Watch};
 
 #[derive(Default)]
 pub struct Comparison {
@@ -15,27 +16,34 @@ pub struct Comparison {
     pub gaps: Vec<String>,
 }
 
-/// Keeps the diff, if there is a night before, and holds every new or edited skill to `fail_on`.
-/// `rescan` is of the mirror before tonight's sync.
+/// Keeps the diff, if there is a night before. `rescan` is of the mirror before tonight's sync.
 pub(super) fn compare(
     store: &StoreWriter,
     baseline: &Baseline,
     rescan: Option<&StagedRun>,
     tonight: &Run,
+) -> Result<Option<Diff>> {
+    let rescan = rescan.map(|staged| staged.as_run(baseline.lost.as_deref().unwrap_or_default()));
+    let Some(before) = baseline.run.as_ref().or(rescan.as_ref()) else { return Ok(None) };
+    let rescan = rescan.as_ref().map(|run| Rescan { run, replaces_lost_run: baseline.lost.is_some() });
+    let diff = diff::compare(store, before, tonight, rescan)?;
+    diff::record(store, tonight, &diff)?;
+    Ok(Some(diff))
+}
+
+/// Holds every new or edited skill, and the alarms, to `fail_on`.
+pub(super) fn gate(
+    store: &StoreWriter,
+    tonight: &Run,
+    mut diff: Option<Diff>,
+    queue: Option<&Queue>,
     fail_on: &FailOn,
 ) -> Result<Comparison> {
-    let rescan = rescan.map(|staged| staged.as_run(baseline.lost.as_deref().unwrap_or_default()));
-    let mut alarm = Alarm::new(store, tonight, fail_on)?;
-    let (mut diff, mut known_sources) = (None, Vec::new());
-    if let Some(before) = baseline.run.as_ref().or(rescan.as_ref()) {
-        let rescan = rescan.as_ref().map(|run| Rescan { run, replaces_lost_run: baseline.lost.is_some() });
-        let diff = diff.insert(diff::compare(store, before, tonight, rescan)?);
-        diff::record(store, tonight, diff)?;
-        alarm.watch_changes(diff);
-        known_sources = before.row()?.sources;
-    }
-    alarm.watch_other_sources(&known_sources)?;
-    Ok(Comparison { diff, failed: alarm.failed, gaps: alarm.gaps })
+    let mut watch = Watch::new(store, tonight, fail_on)?;
+    diff.iter_mut().for_each(|diff| watch.watch_changes(diff));
+    watch.watch_other_sources(diff.as_ref().map_or(&[], |diff| &diff.earlier_sources))?;
+    watch.watch_alarms(queue);
+    Ok(Comparison { diff, failed: watch.failed, gaps: watch.gaps })
 }
 
 /// Works out again the changes of each night that has lost them, if the night before is still kept.

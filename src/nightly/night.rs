@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::baseline::{Baseline, baseline, set_baseline};
-use super::compare::{Comparison, compare, restore_changes};
+use super::compare::{Comparison, compare, gate, restore_changes};
 use super::stages::{Stage, Stages, Timing};
 use super::{mirrored_sources, prune};
 use crate::lift::LiftSummary;
@@ -13,6 +13,7 @@ use crate::review;
 use crate::scan::{ScanSummary, Scanner, Source, publish_run, stage_run};
 use crate::store::{Depth, Run, StagedRun, StoreWriter};
 use crate::sync::{Settings, SourceSpec, Synced, sync_all};
+use crate::triage::{KnownHosts, Queue, Webhook, catch_up};
 
 /// Given the name and the root of each source.
 type LiftStage<'a> = &'a dyn Fn(&[(String, PathBuf)]) -> Result<LiftSummary>;
@@ -29,6 +30,8 @@ pub struct Job<'a> {
     pub skip: &'a [Stage],
     pub fail_on: &'a FailOn,
     pub keep: Option<NonZeroUsize>,
+    pub known_hosts: &'a KnownHosts,
+    pub webhook: Option<&'a Webhook>,
 }
 
 /// A stage that was skipped, or that failed, is `None`.
@@ -39,6 +42,9 @@ pub struct Night {
     pub lift: Option<LiftSummary>,
     pub review: Option<review::Summary>,
     pub comparison: Option<Comparison>,
+    pub alarms: Option<Queue>,
+    /// How many alarms the webhook was told of.
+    pub notified: Option<u64>,
     pub report: Option<PathBuf>,
     pub stages: Vec<Timing>,
     /// Whether every source and stage did all of its work, and no damage hid anything.
@@ -64,12 +70,19 @@ pub fn run(store: &StoreWriter, job: &Job, observer: &dyn Observer) -> Result<Ni
     let dedupe = stages.attempt(wants(Stage::Dedupe), Stage::Dedupe, job.dedupe);
     let lift = stages.attempt(wants(Stage::Lift), Stage::Lift, || (job.lift)(&roots));
     let review = stages.attempt(wants(Stage::Review), Stage::Review, job.review);
-    let comparison = stages.attempt(true, Stage::Diff, || {
+    let diff = stages.attempt(true, Stage::Diff, || {
         if let Err(error) = restore_changes(store) {
             observer.warn(&format!("an earlier night's changes could not be worked out again: {error}"));
         }
-        compare(store, &before, rescan.as_ref(), &scan.run, job.fail_on)
+        compare(store, &before, rescan.as_ref(), &scan.run)
     });
+    let alarms = stages.attempt(true, Stage::Alarms, || catch_up(store, Some(&scan.run), job.known_hosts));
+    let comparison = diff.and_then(|diff| {
+        let gated = gate(store, &scan.run, diff, alarms.as_ref(), job.fail_on);
+        gated.inspect_err(|error| stages.fail(Stage::Diff, error)).ok()
+    });
+    let notified =
+        job.webhook.and_then(|hook| stages.attempt(true, Stage::Webhook, || hook.tell(store, &scan.run.id)));
     let report = stages.attempt(wants(Stage::Report), Stage::Report, job.report);
 
     if let Some(Comparison { diff, .. }) = &comparison {
@@ -78,7 +91,8 @@ pub fn run(store: &StoreWriter, job: &Job, observer: &dyn Observer) -> Result<Ni
             stages.fail(Stage::Diff, &error);
         }
     }
-    if let Some(keep) = job.keep {
+    // Alarms that fell behind catch up from the runs that they have not seen.
+    if let Some(keep) = job.keep.filter(|_| alarms.is_some()) {
         stages.attempt(true, Stage::Prune, || prune(store, keep, observer));
     }
     let is_whole = stages.all_finished() && !is_blinded;
@@ -92,7 +106,19 @@ pub fn run(store: &StoreWriter, job: &Job, observer: &dyn Observer) -> Result<Ni
         && !synced.iter().flatten().any(Synced::has_failed)
         && !dedupe.as_ref().is_some_and(DedupeSummary::is_unfinished);
     let stages = stages.into_timings();
-    Ok(Night { sources: synced, scan, dedupe, lift, review, comparison, report, stages, is_finished })
+    Ok(Night {
+        sources: synced,
+        scan,
+        dedupe,
+        lift,
+        review,
+        comparison,
+        alarms,
+        notified,
+        report,
+        stages,
+        is_finished,
+    })
 }
 
 /// Gives whether there is any.

@@ -14,6 +14,8 @@ labels! {
         Lift = "lift",
         Review = "review",
         Diff = "diff",
+        Alarms = "alarms",
+        Webhook = "webhook",
         Report = "report",
         Prune = "prune",
     }

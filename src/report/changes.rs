@@ -15,7 +15,7 @@ pub fn text(diff: &Diff, all: bool) -> String {
     let (rug_pulls, others): (Vec<_>, Vec<_>) = diff.changes.iter().partition(|change| change.row.rug_pull);
     if !rug_pulls.is_empty() {
         let _ = writeln!(out, "{BAD}{}{BAD:#}", counted(rug_pulls.len() as u64, "rug pull"));
-        for SkillChange { row, .. } in rug_pulls {
+        for SkillChange { row, decision, .. } in rug_pulls {
             let _ = writeln!(
                 out,
                 "  {BOLD}{}{BOLD:#}  ({})",
@@ -23,6 +23,9 @@ pub fn text(diff: &Diff, all: bool) -> String {
                 inert_line(&version_note(row))
             );
             let _ = writeln!(out, "    {}", inert_line(&row.reasons.join("; ")));
+            if let Some(decision) = decision {
+                let _ = writeln!(out, "    {BOLD}{}{BOLD:#}", inert_line(&decision.summary()));
+            }
             for line in &row.lines {
                 let _ = writeln!(out, "      {}", inert_line(line));
             }
@@ -120,11 +123,16 @@ fn section(out: &mut String, title: &str, changes: &[&SkillChange], all: bool) {
     }
     let _ = writeln!(out, "{BOLD}{} {title}{BOLD:#}", thousands(changes.len() as u64));
     let shown = if all { changes } else { &changes[..changes.len().min(MOST_SKILLS)] };
-    let cells = |SkillChange { row, .. }: &&SkillChange| {
+    let cells = |SkillChange { row, decision, .. }: &&SkillChange| {
         let verdict = if row.change == Change::Removed { row.verdict_before } else { row.verdict_after };
         let detail =
             Some(detail(row)).filter(|text| !text.is_empty()).map(|text| Cell::text(text).styled(DIM));
-        [Cell::verdict(verdict), Cell::text(&row.skill_id)].into_iter().chain(detail).collect()
+        let decision = decision.as_ref().map(|decision| Cell::text(decision.summary()));
+        [Cell::verdict(verdict), Cell::text(&row.skill_id)]
+            .into_iter()
+            .chain(detail)
+            .chain(decision)
+            .collect()
     };
     let table = columns(&shown.iter().map(cells).collect::<Vec<_>>());
     for (line, change) in table.lines().zip(shown) {
@@ -146,11 +154,17 @@ fn findings(out: &mut String, sign: char, findings: &[ChangedFinding], all: bool
     let mut shown: Vec<_> =
         findings.iter().filter(|found| all || found.finding.severity >= Severity::High).collect();
     shown.sort_by_key(|found| -found.finding.severity_rank);
-    for ChangedFinding { finding, cause } in
+    for ChangedFinding { finding, cause, accepted } in
         shown.into_iter().take(if all { usize::MAX } else { MOST_FINDINGS })
     {
         let style = severity_style(finding.severity);
-        let why = if *cause == Cause::Rules { " (the rules changed)" } else { "" };
+        let why = if *accepted {
+            " (accepted)"
+        } else if *cause == Cause::Rules {
+            " (the rules changed)"
+        } else {
+            ""
+        };
         let text = format!("{}  {}{why}  {}", finding.place(), finding.rule, shorten(finding.quote(), 100));
         let _ = writeln!(out, "      {sign} {style}{}{style:#}  {}", finding.severity, inert_line(&text));
     }

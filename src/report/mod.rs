@@ -1,5 +1,6 @@
 //! Rows in, bytes out.
 
+pub mod alarms;
 pub mod changes;
 pub mod duplicates;
 pub mod lift;

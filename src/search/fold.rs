@@ -6,6 +6,7 @@ use crate::index::{Entry, Hit, Roster, Shingles};
 use crate::model::{Result, SearchHit, SkillRow};
 use crate::skill::body_of;
 use crate::store::Store;
+use crate::triage::Rulings;
 
 /// For skills that the last `dedupe` did not see.
 const SAME_BODY: f64 = 0.9;
@@ -34,6 +35,7 @@ pub(super) fn fold(
     roster: &Roster,
     mut matches: Vec<Hit>,
     limit: usize,
+    rulings: &Rulings,
 ) -> Result<Vec<SearchHit>> {
     let entries = roster.entries();
     let mut folds: Vec<Fold> = Vec::new();
@@ -70,6 +72,7 @@ pub(super) fn fold(
     }
     let rows = roster.rows(&folds.iter().map(|fold| fold.best).collect::<Vec<_>>())?;
     let shown = |(fold, skill): (&Fold, SkillRow)| SearchHit {
+        decision: rulings.decision(&skill.skill_id).map(|row| row.decision),
         skill_id: skill.skill_id,
         name: skill.name,
         description: skill.description,

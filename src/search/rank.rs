@@ -1,9 +1,12 @@
 //! Scores every skill against a query by keywords and by meaning.
 
+use foldhash::HashMap;
+
 use super::fold::fold;
 use crate::index::{Embedder, Entry, Hit, Kind, Lookup, Roster, Unreadable, name_key, unreadable};
-use crate::model::{ErrorKind, Observer, Result, SearchHit, Verdict};
+use crate::model::{ErrorKind, Observer, Result, SearchHit, SkillRow, Verdict};
 use crate::store::Store;
+use crate::triage::Rulings;
 
 /// A skill with no word of the query needs this cosine to be a hit.
 const LOWEST_COSINE: f64 = 0.25;
@@ -19,6 +22,9 @@ pub struct Query {
     pub verdicts: Vec<Verdict>,
     /// SPDX ids. `none` asks for skills without a licence.
     pub licenses: Vec<String>,
+    pub with_blocked: bool,
+    /// Whether `verdicts` is met by what a skill would be without its accepted findings.
+    pub as_decided: bool,
     /// With more descriptions than this still to embed, the search goes by keywords alone.
     pub most_to_embed: usize,
 }
@@ -26,7 +32,16 @@ pub struct Query {
 impl Default for Query {
     fn default() -> Self {
         let (sources, verdicts, licenses) = Default::default();
-        Self { text: String::new(), limit: 10, sources, verdicts, licenses, most_to_embed: 200 }
+        Self {
+            text: String::new(),
+            limit: 10,
+            sources,
+            verdicts,
+            licenses,
+            with_blocked: false,
+            as_decided: false,
+            most_to_embed: 200,
+        }
     }
 }
 
@@ -67,12 +82,15 @@ pub fn search(
     }
     let keywords = lookup.keywords()?.search(&query.text)?;
     let is_admitted: Vec<bool> = roster.kinds.iter().map(|kind| query.admits(kind)).collect();
+    let rulings = Rulings::read(store, &roster.run)?;
+    let is_admitted_as_decided = admissions(query, &roster, &rulings)?;
     let asked = name_key(&query.text);
     let score = |(item, skill): (usize, &Entry)| {
         let by_words = keywords.get(&skill.document).copied();
         let by_meaning =
             skill.vector().and_then(|vector| cosines.get(vector)).map(|cosine| f64::from(*cosine));
-        if !is_admitted[skill.kind()] || (by_words.is_none() && by_meaning < Some(LOWEST_COSINE)) {
+        let is_admitted = is_admitted_as_decided.get(&skill.row()).unwrap_or(&is_admitted[skill.kind()]);
+        if !is_admitted || (by_words.is_none() && by_meaning < Some(LOWEST_COSINE)) {
             return None;
         }
         // Nothing matches a query better than the skill that it names.
@@ -81,7 +99,25 @@ pub fn search(
         let score = (by_words + by_meaning.unwrap_or(by_words * COSINE_STAND_IN).max(0.0)) / 2.0;
         Some(Hit { item, score: if is_named { 0.9 + score / 10.0 } else { score } })
     };
-    fold(store, &roster, roster.entries().iter().enumerate().filter_map(score).collect(), query.limit)
+    fold(
+        store,
+        &roster,
+        roster.entries().iter().enumerate().filter_map(score).collect(),
+        query.limit,
+        &rulings,
+    )
+}
+
+/// Whether the query admits each skill that has a decision, by its place in the run's table.
+fn admissions(query: &Query, roster: &Roster, rulings: &Rulings) -> Result<HashMap<usize, bool>> {
+    let admits = |(place, skill): (usize, &SkillRow)| {
+        let decided = rulings.as_decided(skill).verdict;
+        let verdicts = [Some(skill.verdict), query.as_decided.then_some(decided)];
+        let kind = |verdict| Kind { source: skill.source.clone(), verdict, license: skill.license.clone() };
+        let is_hidden = !query.with_blocked && rulings.block(&skill.skill_id).is_some();
+        (place, !is_hidden && verdicts.into_iter().flatten().any(|verdict| query.admits(&kind(verdict))))
+    };
+    Ok(rulings.skills_by_place(&roster.run)?.into_iter().map(admits).collect())
 }
 
 /// The query's cosine with each of the roster's vectors, unless the model cannot read the query.

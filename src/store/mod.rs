@@ -12,6 +12,7 @@ mod run;
 mod soundness;
 mod suspects;
 mod table;
+mod triage;
 mod views;
 mod writer;
 

@@ -158,6 +158,7 @@ impl StoreWriter {
             write_table::<ScoreRow>(dir, None, &[])?;
             write_table::<LiftRow>(dir, None, &[])
         })?;
+        self.lock_triage()?;
         self.create_if_missing(&self.changes_dir(), write_empty_changes)
     }
 

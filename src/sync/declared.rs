@@ -22,6 +22,9 @@ pub struct SourceConfig {
     pub trust_roots: Vec<PathBuf>,
     #[serde(default)]
     pub require_signature: bool,
+    /// Domains that its skills may send data to without waking anybody.
+    #[serde(default)]
+    pub known_hosts: Vec<String>,
 }
 
 /// What the words of a declaration refer to.

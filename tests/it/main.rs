@@ -13,4 +13,5 @@ mod packages;
 mod registry;
 mod review;
 mod support;
+mod triage;
 mod trials;

@@ -199,7 +199,12 @@ fn validate(
         sources::warn_of_shared_names(context, skills.iter().map(|skill| &skill.report.skill));
     }
     let rules = scanner.checker.rules.rows(&scanner.checker.policy);
-    Ok((Validation { passed: false, fail_on, totals: tally.finish(), skills, packages, rules }, places))
+    let is_of_spec = |id: &String| scanner.checker.rules.named(id).is_some_and(|rule| rule.invalid);
+    let spec_rules = rules.iter().map(|row| row.rule.clone()).filter(is_of_spec).collect();
+    Ok((
+        Validation { passed: false, fail_on, totals: tally.finish(), skills, packages, rules, spec_rules },
+        places,
+    ))
 }
 
 /// A skill's folder from the current one, as an editor or a code host needs it. A path from

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 
 use crate::model::FailOn;
 use crate::nightly::Stage;
+use crate::triage::WebhookFormat;
 
 #[derive(Default, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -11,6 +12,8 @@ pub struct NightlyConfig {
     pub keep: Option<NonZeroUsize>,
     pub fail_on: FailOn,
     pub skip: Vec<Optional>,
+    pub webhook: Option<String>,
+    pub webhook_format: Option<WebhookFormat>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum, serde::Deserialize)]

@@ -6,6 +6,7 @@ use super::arrivals;
 use super::libraries::{Libraries, Within, comparer};
 use crate::cli::context::Context;
 use crate::cli::reply::Reply;
+use crate::cli::setup::alarms::rulings;
 use crate::cli::setup::scanner::scanner;
 use crate::cli::setup::sources::fetcher;
 use crate::library::{Arrival, Guard, Installer, Package};
@@ -66,9 +67,9 @@ pub fn install(args: InstallArgs, libraries: &Libraries, context: &Context) -> R
     let skills = package.choose(&args.source.to_string_lossy(), &args.skill, args.all)?;
     let library = libraries.destination(context)?;
     let (scanner, comparer) = (scanner(context)?, comparer(None, context)?);
+    let guard = Guard { scanner: &scanner, rulings: &rulings(context)?, force: args.guard.force };
     let writer = library.writer(context.console)?;
-    let mut installer =
-        Installer::new(&writer, Guard { scanner: &scanner, force: args.guard.force }, args.guard.dry_run);
+    let mut installer = Installer::new(&writer, guard, args.guard.dry_run);
     let mut arrivals = Vec::new();
     for skill in &skills {
         let arrival = match installer.install(&package, skill, args.category.as_deref(), &comparer) {
@@ -96,6 +97,7 @@ pub fn update(args: UpdateArgs, libraries: &Libraries, context: &Context) -> Res
         None => libraries.all(context)?,
     };
     let (scanner, fetcher) = (scanner(context)?, fetcher(context)?);
+    let guard = Guard { scanner: &scanner, rulings: &rulings(context)?, force: args.guard.force };
     let obtain =
         |spec: &str| Package::obtain(OsStr::new(spec), &context.store_dir, &fetcher, context.console);
     let mut arrivals = Vec::new();
@@ -105,8 +107,7 @@ pub fn update(args: UpdateArgs, libraries: &Libraries, context: &Context) -> Res
             continue;
         }
         let writer = library.writer(context.console)?;
-        let installer =
-            Installer::new(&writer, Guard { scanner: &scanner, force: args.guard.force }, args.guard.dry_run);
+        let installer = Installer::new(&writer, guard, args.guard.dry_run);
         let updated = installer.update_all(name, &obtain, args.overwrite)?;
         arrivals.extend(updated.into_iter().map(|arrival| Within::new(library, arrival, context)));
     }

@@ -65,8 +65,8 @@ pub fn run(mut args: Args, context: &Context) -> Result<Reply> {
     if let [a, b] = &args.explain[..] {
         return explain(&args, [a, b], context);
     }
-    if fail_on.has(Condition::RugPull) {
-        return Err(Error::usage("--fail-on rug-pull compares two runs. Give it to `catalog diff`"));
+    if let Some(other) = fail_on.0.iter().find(|condition| condition.needs_history()) {
+        return Err(Error::usage(format!("--fail-on {other} compares two runs. Give it to `catalog diff`")));
     }
     let model = args.model.resolve(context)?;
     let settings = settings(context, &args.thresholds, args.index);

@@ -34,6 +34,9 @@ pub struct Args {
     /// Only skills under these SPDX licences, or `none`
     #[arg(long, alias = "licence", value_delimiter = ',', value_name = "LIST")]
     license: Vec<String>,
+    /// Also the skills that were blocked in `catalog triage`
+    #[arg(long)]
+    blocked: bool,
     #[command(flatten)]
     model: ModelArgs,
 }
@@ -48,6 +51,8 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
         sources: args.source,
         verdicts: args.verdict,
         licenses: args.license,
+        with_blocked: args.blocked,
+        as_decided: false,
         most_to_embed: usize::MAX,
     };
     let hits = search(&store, &query, embedder.as_ref(), context.console)?;

@@ -57,7 +57,7 @@ impl FromStr for Gate {
     fn from_str(text: &str) -> Result<Self, String> {
         match (text.parse(), text.parse()) {
             (Ok(band), _) => Ok(Self::Band(band)),
-            (_, Ok(condition)) if condition != Condition::RugPull => Ok(Self::Condition(condition)),
+            (_, Ok(condition)) if !Condition::needs_history(condition) => Ok(Self::Condition(condition)),
             _ => Err(
                 "give exact, high, similar, loose, copy, overlap, tampered, dangerous, caution or invalid"
                     .into(),

@@ -4,9 +4,11 @@ use serde::Serialize;
 
 use crate::cli::context::Context;
 use crate::cli::reply::{Reply, Status};
-use crate::diff::{self, Alarm, Previous};
+use crate::cli::setup::alarms;
+use crate::diff::{self, Previous};
 use crate::model::{Condition, Diff, Error, FailOn, Observer, Result};
 use crate::report::changes;
+use crate::triage::Watch;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,7 +27,7 @@ pub struct Args {
     #[arg(default_value = "latest")]
     run_b: String,
     /// Exit 1 if a new or edited skill meets any of these: rug-pull, dangerous, caution, invalid,
-    /// a severity, copy, overlap, tampered
+    /// a severity, copy, overlap, tampered. Or open-alarm: any `act` alarm has no decision
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     fail_on: Vec<Condition>,
     /// List every change and every finding, however many
@@ -69,16 +71,20 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
         context.console.warn(&format!("the rows were not kept under changes/: {error}"));
     }
     let fail_on = FailOn(args.fail_on);
-    let mut alarm = Alarm::new(&store, &later, &fail_on)?;
-    alarm.watch_changes(&diff);
-    if diff.sources.is_empty() && !fail_on.0.is_empty() {
-        alarm.gaps.push("the two runs have no source in common".into());
+    let mut watch = Watch::new(&store, &later, &fail_on)?;
+    watch.watch_changes(&mut diff);
+    if fail_on.has(Condition::OpenAlarm) {
+        let (queue, is_current) = alarms::queue(context, &store)?;
+        watch.watch_alarms(is_current.then_some(&queue));
     }
-    let status = alarm_status(context, &alarm.failed, &alarm.gaps);
+    if diff.sources.is_empty() && !fail_on.0.is_empty() {
+        watch.gaps.push("the two runs have no source in common".into());
+    }
+    let status = alarm_status(context, &watch.failed, &watch.gaps);
     context.reply(
         status.max(Status::of_gate(false, !diff.unreadable_runs.is_empty())),
-        &Json { diff: &diff, failed: &alarm.failed },
-        || changes::text(&diff, args.all) + &changes::failed_text(&alarm.failed),
+        &Json { diff: &diff, failed: &watch.failed },
+        || changes::text(&diff, args.all) + &changes::failed_text(&watch.failed),
     )
 }
 

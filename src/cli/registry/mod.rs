@@ -6,6 +6,7 @@ mod nightly;
 mod report;
 mod review;
 mod sync;
+mod triage;
 
 use super::context::Context;
 use super::reply::Reply;
@@ -17,6 +18,7 @@ pub enum Command {
     Sync(sync::Args),
     Diff(diff::Args),
     Review(review::Args),
+    Triage(triage::Args),
     Report(report::Args),
     Merge(merge::Args),
 }
@@ -29,6 +31,7 @@ impl Command {
             Self::Sync(args) => sync::run(args, context),
             Self::Diff(args) => diff::run(args, context),
             Self::Review(args) => review::run(args, context),
+            Self::Triage(args) => triage::run(args, context),
             Self::Report(args) => report::run(args, context),
         }
     }

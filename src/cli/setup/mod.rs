@@ -1,5 +1,6 @@
 //! From flags, the environment and `catalog.toml` to the ready objects that several commands use.
 
+pub mod alarms;
 pub mod embedding;
 pub mod endpoint;
 pub mod scanner;

@@ -16,7 +16,11 @@ fn staged_placement(writer: &Writer, text: &str) -> Intent {
 #[test]
 fn a_change_stopped_after_any_step_is_whole_or_absent() {
     let checker = Checker::new(Default::default(), None).unwrap();
-    let guard = Guard { scanner: &Scanner { checker, settings: Default::default() }, force: false };
+    let guard = Guard {
+        scanner: &Scanner { checker, settings: Default::default() },
+        rulings: &Default::default(),
+        force: false,
+    };
     for archiving in [false, true] {
         for steps in 0..=Writer::BEFORE.len() + Writer::AFTER.len() {
             let dir = tempfile::tempdir().unwrap();

@@ -2,24 +2,49 @@
 
 use super::{counted, score};
 use crate::model::{
-    CampaignRow, CheckStatus, ClusterRow, Dossier, DuplicateKind, FileStatus, FindingRow, SkillRow,
+    AlarmRow, CampaignRow, CheckStatus, ClusterRow, DecisionRow, Dossier, DuplicateKind, FileStatus,
+    FindingRow, SkillRow,
 };
+use crate::report::alarms;
 use crate::report::style::{BAD, BOLD, Cell, DIM, columns, severity_style};
 use crate::text::inert_line;
 
 /// JSON has them all.
 const MOST_ROWS: usize = 40;
 
-pub fn dossier_text(dossier: &Dossier) -> String {
+/// What `triage` holds of one skill.
+#[derive(serde::Serialize)]
+pub struct Triaged<'a> {
+    #[serde(serialize_with = "alarms::as_shown")]
+    pub alarms: Vec<&'a AlarmRow>,
+    /// The one in force.
+    pub decision: Option<&'a DecisionRow>,
+    pub decisions: Vec<&'a DecisionRow>,
+    /// The fingerprints of its accepted findings.
+    pub accepted: Vec<&'a String>,
+}
+
+pub fn dossier_text(dossier: &Dossier, triaged: &Triaged) -> String {
     let skill = &dossier.report.skill;
     let mut out = format!("{BOLD}{}{BOLD:#}\n", inert_line(&skill.skill_id));
     if let Some(description) = &skill.description {
         out += &format!("{}\n", inert_line(description.trim_end()));
     }
     out += &format!("\n{}", columns(&facts(skill, &dossier.run_id)));
+    if !triaged.alarms.is_empty() {
+        out += &format!("\n{BOLD}Alarms{BOLD:#}\n{}", alarms::text(&triaged.alarms, MOST_ROWS));
+    }
+    if !triaged.decisions.is_empty() {
+        let decision = |row: &&DecisionRow| {
+            let state = if triaged.decision == Some(row) { "in force" } else { "" };
+            let time = row.decided_at.strftime("%Y-%m-%d %H:%M").to_string();
+            [&time, &row.summary(), row.finding.as_deref().unwrap_or_default(), state].map(Cell::text).into()
+        };
+        out += &section("Decisions", "", triaged.decisions.iter().rev().map(decision).collect());
+    }
     let mut findings: Vec<&FindingRow> = dossier.report.findings.iter().collect();
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
-    out += &section("Findings", "none", findings.into_iter().map(finding).collect());
+    out += &section("Findings", "none", findings.into_iter().map(|found| finding(found, triaged)).collect());
     let gaps = gaps(dossier);
     if !gaps.is_empty() {
         out += &section("Not checked", "", gaps);
@@ -77,9 +102,10 @@ fn facts(skill: &SkillRow, run_id: &str) -> Vec<Vec<Cell>> {
     [row("verdict", Cell::verdict(skill.verdict))].into_iter().chain(known).collect()
 }
 
-fn finding(finding: &FindingRow) -> Vec<Cell> {
+fn finding(finding: &FindingRow, triaged: &Triaged) -> Vec<Cell> {
     let severity = match finding.suppressed {
         true => Cell::text("suppressed").styled(DIM),
+        false if triaged.accepted.contains(&&finding.fingerprint) => Cell::text("accepted").styled(DIM),
         false => Cell::text(finding.severity.as_str()).styled(severity_style(finding.severity)),
     };
     let quote = finding.excerpt.as_ref().map(|excerpt| format!("  | {excerpt}")).unwrap_or_default();
@@ -87,6 +113,7 @@ fn finding(finding: &FindingRow) -> Vec<Cell> {
         severity,
         Cell::text(&finding.rule),
         Cell::text(finding.place()),
+        Cell::text(&finding.fingerprint).styled(DIM),
         Cell::text(finding.message.clone() + &quote),
     ]
 }

@@ -1,7 +1,7 @@
 //! What `search`, `similar` and `dedupe --explain` print.
 
 use super::{percent, score, tampered_text, thousands};
-use crate::model::{Band, DuplicateKind, Explanation, SearchHit, SimilarHit, TamperedCopy};
+use crate::model::{Band, DecisionKind, DuplicateKind, Explanation, SearchHit, SimilarHit, TamperedCopy};
 use crate::report::style::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, columns};
 use crate::text::{inert_line, inert_lines, shorten};
 
@@ -32,6 +32,10 @@ pub fn search_text(hits: &[SearchHit]) -> String {
             Cell::text(&hit.skill_id).styled(BOLD),
         ];
         cells.extend(hit.tampered.then(|| Cell::text("tampered").styled(BAD)));
+        cells.extend(hit.decision.map(|decision| match decision {
+            DecisionKind::Block => Cell::text("blocked").styled(BAD),
+            _ => Cell::text("accepted").styled(GOOD),
+        }));
         cells.extend((!notes.is_empty()).then(|| Cell::text(notes.join(", ")).styled(DIM)));
         columns(&[cells])
     };

@@ -2,12 +2,14 @@
 
 mod axis;
 mod forest;
+mod page;
 mod summary;
 mod svg;
 
 pub use forest::forest_text;
+pub use page::{forest_html, ranking_html};
 pub use summary::{lift_text, rows_to_show};
-pub use svg::{forest_svg, forest_svg_file};
+pub use svg::forest_svg_file;
 
 use crate::model::{LiftRow, Version};
 use crate::text::shorten;

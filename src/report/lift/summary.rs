@@ -9,7 +9,7 @@ use crate::report::style::{BOLD, Cell, DIM, columns, counted, thousands};
 use crate::text::{inert_line, shorten};
 
 /// Of a long ranking, this many from the top and from the bottom are shown.
-const BEST: usize = 15;
+pub(super) const BEST: usize = 15;
 const WORST: usize = 5;
 const MOST_NOTES: usize = 4;
 

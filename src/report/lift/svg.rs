@@ -1,4 +1,4 @@
-//! A forest plot as SVG. It draws in the page's text colour, so it suits a light or a dark page.
+//! A forest plot as an SVG file.
 
 use askama::Template;
 use unicode_width::UnicodeWidthStr;
@@ -19,7 +19,6 @@ const CHARACTER_WIDTH: usize = 8;
 #[derive(Template)]
 #[template(path = "forest.svg")]
 struct Forest {
-    is_file: bool,
     width: usize,
     height: usize,
     plot_left: usize,
@@ -42,17 +41,7 @@ struct Mark {
     decision: String,
 }
 
-/// An `<svg>` element to put in a page.
-pub fn forest_svg(rows: &[LiftRow]) -> String {
-    draw(rows, false)
-}
-
-/// The same plot with a background of its own.
 pub fn forest_svg_file(rows: &[LiftRow]) -> String {
-    draw(rows, true) + "\n"
-}
-
-fn draw(rows: &[LiftRow], is_file: bool) -> String {
     // XML has no place for these two, even as references.
     let printable = |label: &String| inert_line(label).replace(['\u{FFFE}', '\u{FFFF}'], "\u{FFFD}");
     let labels: Vec<String> = labels(rows).iter().map(printable).collect();
@@ -75,7 +64,6 @@ fn draw(rows: &[LiftRow], is_file: bool) -> String {
     };
     let plot_bottom = TOP + ROW_HEIGHT * rows.len();
     let forest = Forest {
-        is_file,
         width: plot_left + PLOT_WIDTH + FIGURES_WIDTH,
         height: plot_bottom + BOTTOM,
         plot_left,
@@ -86,5 +74,5 @@ fn draw(rows: &[LiftRow], is_file: bool) -> String {
         ticks: axis.ticks().map(|tick| (x(tick), tick)).collect(),
         marks: rows.iter().zip(labels).enumerate().map(mark).collect(),
     };
-    forest.to_string()
+    forest.to_string() + "\n"
 }

@@ -1,23 +1,52 @@
-//! The data behind the page's table: a small index of every skill, which the browser parses at
-//! once, and each skill's findings in compressed blocks, which it opens only on a click.
+//! The data behind the page's table, all compressed: an index that the browser opens at once,
+//! descriptions that it opens to show or search, and details that it opens on a click.
 
-use std::borrow::Cow;
-use std::collections::HashMap;
+use std::cmp::Reverse;
 use std::io::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::{Compression, write::GzEncoder};
+use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;
+use serde_json::json;
 
+use super::details::{self, Extras};
+use super::standing::{STATUSES, Standing};
 use super::verdicts::{LABELS, rank};
-use crate::model::{CheckRow, CheckStatus, Error, FindingRow, Result, RuleRow, Severity, SkillRow};
+use crate::model::{CheckId, Error, FindingRow, Result, RuleRow, Severity, SkillRow, Verdict, row};
 use crate::store::Run;
 use crate::text::{inert_line, shorten};
 
-const BLOCK_SKILLS: usize = 500;
-const DESCRIPTION_CHARACTERS: usize = 160;
-const MOST_FINDINGS: usize = 200;
+const INDEX_BLOCK: usize = 20_000;
+const TEXT_BLOCK: usize = 2000;
+const DETAIL_BLOCK: usize = 500;
+/// Four times what the specification allows.
+const DESCRIPTION_CHARACTERS: usize = 4096;
+const NAME_CHARACTERS: usize = 160;
+/// Details are most of the page's size. The others' dialogs name their rules.
+const MOST_DETAILED: usize = 100_000;
+
+row! {
+    struct Listed {
+        skill_id: String,
+        source: String,
+        name: Option<String>,
+        description: Option<String>,
+        quality: Option<f64>,
+        verdict: Option<Verdict>,
+    }
+}
+
+row! {
+    struct Hit {
+        skill_id: String,
+        check_id: CheckId,
+        rule: String,
+        severity: Severity,
+        suppressed: bool,
+    }
+}
 
 #[derive(Serialize)]
 pub struct RuleTally {
@@ -40,218 +69,179 @@ struct Skill {
     id: String,
     source: usize,
     verdict: usize,
-    /// Only when the id does not already end with it.
-    name: String,
-    description: String,
+    /// Its place among the distinct names and descriptions.
+    text: usize,
     quality: Option<i64>,
-    /// JSON: the label and value of each fact that is known.
-    facts: String,
-    gaps: Vec<String>,
     /// Each rule that fired, with its worst severity.
-    rules: Vec<(usize, Severity)>,
+    rules: Vec<(u32, Severity)>,
     finding_count: usize,
-    /// JSON, with what to sort by.
-    findings: Vec<((bool, i64), String)>,
+}
+
+impl Skill {
+    fn worst(&self) -> Option<i64> {
+        self.rules.iter().map(|(_, severity)| severity.rank()).max()
+    }
+}
+
+/// Numbers names in the order that they are first seen.
+#[derive(Default)]
+struct Numbering(HashMap<String, usize>);
+
+impl Numbering {
+    fn place_of(&mut self, name: &str) -> usize {
+        let next = self.0.len();
+        self.0.get(name).copied().unwrap_or_else(|| *self.0.entry(name.into()).or_insert(next))
+    }
+
+    fn into_names(self) -> Vec<String> {
+        let mut names = vec![String::new(); self.0.len()];
+        self.0.into_iter().for_each(|(name, place)| names[place] = name);
+        names
+    }
 }
 
 pub struct BrowserData {
     pub rules: Vec<RuleTally>,
     sources: Vec<String>,
+    texts: Vec<String>,
+    /// The worst first.
     skills: Vec<Skill>,
-}
-
-fn json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("strings and numbers serialise")
-}
-
-/// Numbers names in the order that they are first seen.
-fn place_of(places: &mut HashMap<String, usize>, name: &str) -> usize {
-    let next = places.len();
-    places.get(name).copied().unwrap_or_else(|| *places.entry(name.into()).or_insert(next))
 }
 
 impl BrowserData {
     pub fn read(run: &Run) -> Result<Self> {
-        let mut data = Self { rules: Vec::new(), sources: Vec::new(), skills: Vec::new() };
-        let (mut sources, mut places) = (HashMap::new(), HashMap::new());
-        for batch in run.reader::<SkillRow, SkillRow>()? {
+        let (mut sources, mut texts, mut skills) = (Numbering::default(), Numbering::default(), Vec::new());
+        for batch in run.reader::<SkillRow, Listed>()? {
             for row in batch? {
-                let source = place_of(&mut sources, &row.source);
-                if source == data.sources.len() {
-                    data.sources.push(inert_line(&row.source).into_owned());
-                }
-                data.skills.push(Skill::of(&row, source));
-                places.insert(row.skill_id, data.skills.len() - 1);
+                let name = row.name.filter(|name| !row.skill_id.ends_with(name)).unwrap_or_default();
+                let description = row.description.unwrap_or_default();
+                let parts = [shorten(&name, NAME_CHARACTERS), shorten(&description, DESCRIPTION_CHARACTERS)];
+                skills.push(Skill {
+                    source: sources.place_of(&inert_line(&row.source)),
+                    verdict: rank(row.verdict),
+                    text: texts.place_of(&format!("{}\t{}", inert_line(&parts[0]), inert_line(&parts[1]))),
+                    quality: row.quality.map(|quality| quality.round() as i64),
+                    rules: Vec::new(),
+                    finding_count: 0,
+                    id: row.skill_id,
+                });
             }
         }
-        for batch in run.reader::<CheckRow, CheckRow>()? {
-            for check in batch?.into_iter().filter(|check| check.status == CheckStatus::Incomplete) {
-                let Some(&at) = places.get(&check.skill_id) else { continue };
-                let gap = format!("{}: {}", check.check_id, check.reason.unwrap_or_default());
-                data.skills[at].gaps.push(inert_line(&gap).into_owned());
-            }
-        }
-        data.read_findings(run, &places)?;
-        Ok(data)
-    }
-
-    fn read_findings(&mut self, run: &Run, places: &HashMap<String, usize>) -> Result<()> {
-        let known = run.read::<RuleRow>()?;
-        let mut rules = HashMap::new();
-        for batch in run.reader::<FindingRow, FindingRow>()? {
-            for finding in batch? {
-                let Some(&at) = places.get(&finding.skill_id) else { continue };
-                let rule = place_of(&mut rules, &finding.rule);
-                if rule == self.rules.len() {
-                    self.rules
-                        .push(RuleTally::of(&finding, known.iter().find(|row| row.rule == finding.rule)));
-                }
-                self.skills[at].add(&finding, rule);
-            }
-        }
-        for skill in &mut self.skills {
-            skill.trim_findings();
-            for &(rule, severity) in &skill.rules {
-                let tally = &mut self.rules[rule];
-                tally.skills += 1;
-                tally.skills_flagged += u64::from(tally.judges_harm && severity >= Severity::High);
-                tally.severity = tally.severity.max(severity);
-            }
-        }
-        self.skills.sort_by_key(|skill| (skill.verdict, std::cmp::Reverse(skill.worst())));
-        Ok(())
+        let rules = tally_findings(run, &mut skills)?;
+        skills.sort_by_cached_key(|skill| (skill.verdict, Reverse(skill.worst())));
+        Ok(Self { rules, sources: sources.into_names(), texts: texts.into_names(), skills })
     }
 
     pub fn skill_count(&self) -> u64 {
         self.skills.len() as u64
     }
 
-    /// Writes the `<script>` data blocks that `registry.js` reads.
-    pub fn append_to(&self, html: &mut String) -> Result<()> {
-        let head = serde_json::json!({
-            "verdicts": LABELS, "severities": Severity::ALL, "blockSize": BLOCK_SKILLS,
-            "sources": self.sources, "rules": self.rules,
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        self.skills.iter().map(|skill| &*skill.id)
+    }
+
+    /// Writes the blocks that `registry.js` reads.
+    pub fn append_to(
+        &self,
+        html: &mut String,
+        run: &Run,
+        standing: &Standing,
+        extras: &Extras,
+    ) -> Result<()> {
+        let mut detailed: Vec<&str> = self.ids().collect();
+        detailed.sort_by_cached_key(|id| !standing.has_news_of(id));
+        detailed.truncate(MOST_DETAILED);
+        let places: HashMap<&str, usize> = detailed.into_iter().zip(0..).collect();
+        let rules = self.rules.iter().map(|tally| &*tally.rule).zip(0..).collect();
+        let details = details::read(run, &places, &rules, standing, extras)?;
+        let legend = json!({
+            "verdicts": LABELS, "severities": Severity::ALL, "statuses": STATUSES, "sources": self.sources,
+            "rules": self.rules, "textBlock": TEXT_BLOCK, "detailBlock": DETAIL_BLOCK,
         });
-        // With no `<` left, no text can close the element or open a comment in it.
-        let for_script = |json: String| json.replace('<', "\\u003c");
-        html.extend([
-            "<script type=\"application/json\" id=\"legend\">",
-            &for_script(json(&head)),
-            "</script>\n",
-        ]);
-        html.push_str("<script type=\"application/json\" id=\"index\">[");
-        for (at, skill) in self.skills.iter().enumerate() {
-            html.extend([if at == 0 { "" } else { ",\n" }, &for_script(skill.index_entry())]);
-        }
-        html.push_str("]</script>\n");
-        let blocks: std::io::Result<Vec<String>> = self.skills.par_chunks(BLOCK_SKILLS).map(block).collect();
-        for block in blocks.map_err(Error::unfinished)? {
-            html.extend(["<script type=\"text/plain\" class=\"block\">", &block, "</script>\n"]);
-        }
-        Ok(())
+        let columns = |skills: &[Skill]| {
+            let column =
+                |cell: &dyn Fn(&Skill) -> serde_json::Value| skills.iter().map(cell).collect::<Vec<_>>();
+            // A character for each rule makes a short string, which is quick to parse and to search.
+            let letters = |skill: &Skill| -> String {
+                skill.rules.iter().filter_map(|(rule, _)| char::from_u32(rule + u32::from('0'))).collect()
+            };
+            let columns = json!({
+                "id": column(&|skill| inert_line(&skill.id).into()),
+                "source": column(&|skill| skill.source.into()),
+                "verdict": column(&|skill| skill.verdict.into()),
+                "status": column(&|skill| standing.status_of(&skill.id).into()),
+                "findings": column(&|skill| skill.finding_count.into()),
+                "worst": column(&|skill| skill.worst().unwrap_or(-1).into()),
+                "quality": column(&|skill| skill.quality.unwrap_or(-1).into()),
+                "rules": column(&|skill| letters(skill).into()),
+                "text": column(&|skill| skill.text.into()),
+                "detail": column(&|skill| places.get(&*skill.id).map_or(-1, |place| *place as i64).into()),
+            });
+            columns.to_string()
+        };
+        append_blocks(html, "legend", [legend.to_string()].into_par_iter())?;
+        append_blocks(html, "index", self.skills.par_chunks(INDEX_BLOCK).map(columns))?;
+        append_blocks(html, "texts", self.texts.par_chunks(TEXT_BLOCK).map(|texts| texts.join("\n")))?;
+        let list = |details: &[details::Detail]| {
+            format!("[{}]", details.iter().map(details::Detail::json).collect::<Vec<_>>().join(","))
+        };
+        append_blocks(html, "details", details.par_chunks(DETAIL_BLOCK).map(list))
     }
 }
 
-fn block(skills: &[Skill]) -> std::io::Result<String> {
-    let entries: Vec<String> = skills.iter().map(Skill::block_entry).collect();
-    let mut gzip = GzEncoder::new(Vec::new(), Compression::new(4));
-    gzip.write_all(format!("[{}]", entries.join(",")).as_bytes())?;
-    Ok(BASE64_STANDARD.encode(gzip.finish()?))
+/// In base 64, no text can close its element.
+fn append_blocks(html: &mut String, class: &str, blocks: impl ParallelIterator<Item = String>) -> Result<()> {
+    let pack = |text: String| {
+        let mut gzip = GzEncoder::new(Vec::new(), Compression::new(5));
+        gzip.write_all(text.as_bytes())?;
+        Ok(BASE64_STANDARD.encode(gzip.finish()?))
+    };
+    for block in blocks.map(pack).collect::<std::io::Result<Vec<String>>>().map_err(Error::unfinished)? {
+        html.extend(["<script type=\"text/plain\" class=\"", class, "\">", &block, "</script>\n"]);
+    }
+    Ok(())
+}
+
+fn tally_findings(run: &Run, skills: &mut [Skill]) -> Result<Vec<RuleTally>> {
+    let (known, mut numbering, mut rules) = (run.read::<RuleRow>()?, Numbering::default(), Vec::new());
+    let mut by_id: HashMap<&str, (&mut Vec<(u32, Severity)>, &mut usize)> =
+        skills.iter_mut().map(|skill| (&*skill.id, (&mut skill.rules, &mut skill.finding_count))).collect();
+    for batch in run.reader::<FindingRow, Hit>()? {
+        for hit in batch? {
+            let rule = numbering.place_of(&hit.rule);
+            if rule == rules.len() {
+                rules.push(RuleTally::of(&hit, known.iter().find(|row| row.rule == hit.rule)));
+            }
+            let Some((fired, count)) = by_id.get_mut(&*hit.skill_id).filter(|_| !hit.suppressed) else {
+                continue;
+            };
+            **count += 1;
+            match fired.iter_mut().find(|(seen, _)| *seen as usize == rule) {
+                Some((_, worst)) => *worst = hit.severity.max(*worst),
+                None => fired.push((rule as u32, hit.severity)),
+            }
+        }
+    }
+    for &(rule, severity) in skills.iter().flat_map(|skill| &skill.rules) {
+        let tally = &mut rules[rule as usize];
+        tally.skills += 1;
+        tally.skills_flagged += u64::from(tally.judges_harm && severity >= Severity::High);
+        tally.severity = tally.severity.max(severity);
+    }
+    Ok(rules)
 }
 
 impl RuleTally {
-    fn of(finding: &FindingRow, row: Option<&RuleRow>) -> Self {
+    fn of(hit: &Hit, row: Option<&RuleRow>) -> Self {
         let text = |field: fn(&RuleRow) -> &str| inert_line(row.map_or("", field)).into_owned();
         Self {
-            rule: finding.rule.clone(),
+            rule: hit.rule.clone(),
             title: text(|row| &row.title),
             fix: text(|row| &row.fix),
-            judges_harm: finding.check_id.judges_harm(),
+            judges_harm: hit.check_id.judges_harm(),
             severity: Severity::Info,
             skills: 0,
             skills_flagged: 0,
         }
-    }
-}
-
-impl Skill {
-    fn of(row: &SkillRow, source: usize) -> Self {
-        let description = row.description.as_deref().unwrap_or_default();
-        let list = |items: &[String]| (!items.is_empty()).then(|| items.join(", "));
-        let facts = [
-            ("Description", row.description.clone()),
-            ("Version", row.version.clone()),
-            ("Author", row.author.clone()),
-            ("Licence", row.license.clone()),
-            ("Valid", row.valid.map(|valid| if valid { "yes" } else { "no" }.into())),
-            ("Tokens", row.tokens.map(|tokens| tokens.to_string())),
-            ("Capabilities", list(&row.capabilities)),
-            ("Reaches", list(&row.hosts)),
-            ("Sends data to", list(&row.sends_to)),
-            ("Nested in", row.parent_id.clone()),
-            ("Origin", row.origin.clone()),
-            ("Revision", row.revision.clone()),
-            ("Installs", row.installs.map(|installs| installs.to_string())),
-            ("Digest", Some(row.digest.clone())),
-        ];
-        let facts: Vec<(&str, Cow<str>)> =
-            facts.iter().filter_map(|(label, value)| Some((*label, inert_line(value.as_ref()?)))).collect();
-        let name = row.name.as_deref().filter(|name| !row.skill_id.ends_with(name)).unwrap_or_default();
-        Self {
-            id: inert_line(&row.skill_id).into_owned(),
-            source,
-            verdict: rank(row.verdict),
-            name: inert_line(&shorten(name, DESCRIPTION_CHARACTERS)).into_owned(),
-            description: inert_line(&shorten(description, DESCRIPTION_CHARACTERS)).into_owned(),
-            quality: row.quality.map(|quality| quality.round() as i64),
-            facts: json(&facts),
-            gaps: Vec::new(),
-            rules: Vec::new(),
-            finding_count: 0,
-            findings: Vec::new(),
-        }
-    }
-
-    fn add(&mut self, finding: &FindingRow, rule: usize) {
-        if !finding.suppressed {
-            self.finding_count += 1;
-            match self.rules.iter_mut().find(|(seen, _)| *seen == rule) {
-                Some((_, worst)) => *worst = finding.severity.max(*worst),
-                None => self.rules.push((rule, finding.severity)),
-            }
-        }
-        let (place, excerpt) = (finding.place(), finding.excerpt.as_ref());
-        let entry = (
-            rule,
-            finding.severity_rank,
-            inert_line(&place),
-            inert_line(&finding.message),
-            excerpt,
-            finding.suppressed,
-        );
-        self.findings.push(((finding.suppressed, -finding.severity_rank), json(&entry)));
-        if self.findings.len() > 2 * MOST_FINDINGS {
-            self.trim_findings();
-        }
-    }
-
-    fn trim_findings(&mut self) {
-        self.findings.sort_by_key(|(order, _)| *order);
-        self.findings.truncate(MOST_FINDINGS);
-    }
-
-    fn worst(&self) -> Option<i64> {
-        self.rules.iter().map(|(_, severity)| severity.rank()).max()
-    }
-
-    fn index_entry(&self) -> String {
-        let rules: Vec<usize> = self.rules.iter().map(|(rule, _)| *rule).collect();
-        let Self { id, name, description, source, verdict, finding_count, quality, .. } = self;
-        json(&(id, name, description, source, verdict, finding_count, self.worst(), quality, rules))
-    }
-
-    fn block_entry(&self) -> String {
-        let findings: Vec<&str> = self.findings.iter().map(|(_, finding)| finding.as_str()).collect();
-        format!("[{},{},[{}]]", self.facts, json(&self.gaps), findings.join(","))
     }
 }

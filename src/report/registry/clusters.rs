@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::model::{CampaignRow, CanonicalReason, ClusterLevel, ClusterRow, DedupeRow, Result, row};
+use crate::model::{
+    CampaignRow, CanonicalReason, ClusterLevel, ClusterRow, DedupeRow, DuplicateKind, Result, row,
+};
 use crate::store::{Run, Store};
 
 const MOST_CLUSTERS: usize = 10;
@@ -16,6 +18,7 @@ row! {
         cluster_id: String,
         skill_id: String,
         canonical: bool,
+        kind: Option<DuplicateKind>,
         similarity: Option<f64>,
         tampered: bool,
         canonical_reason: Option<CanonicalReason>,
@@ -34,6 +37,19 @@ impl Member {
             self.license_dropped.filter(|is_dropped| *is_dropped).map(|_| "licence dropped".to_owned());
         self.evidence.iter().cloned().chain(dropped).collect::<Vec<_>>().join(", ")
     }
+
+    pub fn role(&self) -> String {
+        let role = match self.kind {
+            _ if self.tampered => "tampered".into(),
+            Some(kind) => format!("{kind} {}", self.likeness()),
+            None => "the one to keep".into(),
+        };
+        [role.trim_end(), &self.notes()].join(" · ").trim_end_matches(" · ").into()
+    }
+}
+
+pub fn members(store: &Store) -> Result<Vec<Member>> {
+    store.dedupe_table::<ClusterRow, Member>()?.rows_where(|_| true)
 }
 
 pub struct Cluster {
@@ -70,16 +86,15 @@ pub struct Duplicates {
 }
 
 impl Duplicates {
-    pub fn read(store: &Store, run: &Run) -> Result<Self> {
-        let members = store.dedupe_table::<ClusterRow, Member>()?.rows_where(|_| true)?;
+    pub fn of(store: &Store, run: &Run, members: &[Member]) -> Result<Self> {
         let dedupe = store.dedupe_table::<DedupeRow, DedupeRow>()?.rows_where(|_| true)?.pop();
         let has_overlaps = dedupe.as_ref().is_some_and(|row| row.overlap_threshold.is_some());
         let their_run = dedupe.map(|row| row.run_id);
         let (mut tampered, campaigns) = (store.tampered()?, store.campaigns()?);
         let campaigns: Vec<_> = campaigns.chunk_by(|a, b| a.address == b.address).collect();
-        let mut groups = BTreeMap::<_, Vec<Member>>::new();
+        let mut groups = BTreeMap::<_, Vec<&Member>>::new();
         for member in members {
-            groups.entry((member.level, member.cluster_id.clone())).or_default().push(member);
+            groups.entry((member.level, &member.cluster_id)).or_default().push(member);
         }
         let (mut copies, mut families, mut overlaps) = (Vec::new(), Vec::new(), Vec::new());
         for ((level, _), mut others) in groups.into_iter().filter(|(_, members)| members.len() > 1) {
@@ -90,8 +105,8 @@ impl Duplicates {
                 ClusterLevel::Overlap => &mut overlaps,
                 ClusterLevel::Family => &mut families,
             };
-            let Member { skill_id: canonical, canonical_reason: reason, .. } = others.remove(0);
-            others.truncate(MOST_MEMBERS);
+            let Member { skill_id: canonical, canonical_reason: reason, .. } = others.remove(0).clone();
+            let others = others.into_iter().take(MOST_MEMBERS).cloned().collect();
             clusters.push(Cluster { canonical, reason, size, others });
         }
         let tampered_count = tampered.len() as u64;

@@ -2,25 +2,38 @@
 
 mod browser_data;
 mod clusters;
+mod details;
+mod site;
+mod standing;
 mod verdicts;
 
 use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use foldhash::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
 
+use super::alarms;
 use super::changes::{detail, version_note};
-use super::lift::{forest_svg, rows_to_show};
+use super::lift::{forest_html, ranking_html};
 use super::style::{counted, thousands};
 use crate::model::{
-    Change, ChangeRow, ChangeTotals, Error, LiftRow, Result, RunRow, SourceRow, SourceStatus, Verdict,
+    AlarmRow, Change, ChangeRow, ChangeTotals, DecisionKind, DecisionRow, Error, LiftRow, Result, RunRow,
+    SourceRow, SourceStatus, Urgency, Verdict,
 };
 use crate::store::{Run, Store};
 use crate::text::{inert_line, inert_lines};
 use browser_data::{BrowserData, RuleTally};
 use clusters::Duplicates;
+use details::Extras;
+pub use site::site_files;
+use standing::Standing;
 use verdicts::{SourceLine, Trend};
 
 const SCRIPT: &str = include_str!("../../../data/templates/registry.js");
+const UNFOLDED_ALARMS: usize = 25;
+const UNFOLDED_LOOK_ALARMS: usize = 5;
+const MOST_ALARMS: usize = 300;
+const ALARM_LINES: usize = 4;
 const MOST_RUG_PULLS: usize = 100;
 const MOST_CHANGES: usize = 200;
 const MOST_RULES: usize = 10;
@@ -33,12 +46,32 @@ pub struct Analysis {
     pub pooled_lift: Vec<LiftRow>,
     /// One row for each skill, over all dimensions.
     pub lift_by_skill: Vec<LiftRow>,
+    /// One row for each skill and dimension.
+    pub lift_by_dimension: Vec<LiftRow>,
+    /// In the order to read them.
+    pub alarms: Vec<AlarmRow>,
+    /// Those in force, by skill.
+    pub decisions: HashMap<String, DecisionRow>,
+}
+
+impl Analysis {
+    fn standing(&self) -> Standing<'_> {
+        Standing::of(&self.alarms, &self.decisions)
+    }
 }
 
 struct ChangeGroup<'a> {
     kind: Change,
     count: u64,
+    /// These are never folded away.
+    dangerous: Vec<&'a ChangeRow>,
     rows: Vec<&'a ChangeRow>,
+}
+
+impl ChangeGroup<'_> {
+    fn left_out(&self) -> u64 {
+        self.count - (self.dangerous.len() + self.rows.len()) as u64
+    }
 }
 
 #[derive(Template)]
@@ -49,6 +82,13 @@ struct Page<'a> {
     script_hash: String,
     skill_count: u64,
     not_fresh: Vec<&'a SourceRow>,
+    alarm_tally: String,
+    alarms: &'a [&'a AlarmRow],
+    more_alarms: &'a [&'a AlarmRow],
+    more_alarm_count: u64,
+    /// The skills that have an alarm and a dialog.
+    listed: HashSet<&'a str>,
+    standing: &'a Standing<'a>,
     totals: Option<ChangeTotals>,
     rug_pulls: Vec<&'a ChangeRow>,
     change_groups: Vec<ChangeGroup<'a>>,
@@ -64,9 +104,13 @@ pub fn page(store: &Store, run: &Run, analysis: &Analysis) -> Result<String> {
     let changes = analysis.changes.as_deref().unwrap_or_default();
     let (data, rest) = rayon::join(
         || BrowserData::read(run),
-        || -> Result<_> { Ok((Trend::read(store, run)?, Duplicates::read(store, run)?)) },
+        || -> Result<_> { Ok((Trend::read(store, run)?, clusters::members(store)?)) },
     );
-    let (data, (trend, duplicates)) = (data?, rest?);
+    let (data, (trend, members)) = (data?, rest?);
+    let standing = analysis.standing();
+    let open: Vec<&AlarmRow> = analysis.alarms.iter().filter(|alarm| alarm.is_open()).collect();
+    let urgent = open.iter().filter(|alarm| alarm.urgency == Urgency::Act).count();
+    let unfolded = (urgent + UNFOLDED_LOOK_ALARMS).min(UNFOLDED_ALARMS).min(open.len());
     let source_rows = run.read::<SourceRow>()?;
     let page = Page {
         run_id: &run.id,
@@ -74,28 +118,41 @@ pub fn page(store: &Store, run: &Run, analysis: &Analysis) -> Result<String> {
         script_hash: BASE64_STANDARD.encode(Sha256::digest(SCRIPT)),
         skill_count: data.skill_count(),
         not_fresh: source_rows.iter().filter(|row| row.status != SourceStatus::Fresh).collect(),
+        alarm_tally: alarms::tally(open.iter().copied(), "open alarm"),
+        alarms: &open[..unfolded],
+        more_alarms: &open[unfolded..open.len().min(MOST_ALARMS)],
+        more_alarm_count: (open.len() - unfolded) as u64,
+        listed: data.ids().filter(|id| standing.has_news_of(id)).collect(),
+        standing: &standing,
         totals: analysis.changes.as_ref().map(ChangeTotals::of),
         rug_pulls: changes.iter().filter(|row| row.rug_pull).take(MOST_RUG_PULLS).collect(),
         change_groups: Change::ALL.iter().filter_map(|kind| change_group(changes, *kind)).collect(),
         trend,
         sources: verdicts::by_source(run, &source_rows)?,
         rule_groups: [("Harm", top_rules(&data.rules, true)), ("Hygiene", top_rules(&data.rules, false))],
-        duplicates,
-        forest_plot: (!analysis.pooled_lift.is_empty()).then(|| forest_svg(&analysis.pooled_lift)),
-        plot_by_skill: (analysis.lift_by_skill.len() > 1)
-            .then(|| forest_svg(&rows_to_show(&analysis.lift_by_skill, false))),
+        duplicates: Duplicates::of(store, run, &members)?,
+        forest_plot: (!analysis.pooled_lift.is_empty()).then(|| forest_html(&analysis.pooled_lift)),
+        plot_by_skill: (analysis.lift_by_skill.len() > 1).then(|| ranking_html(&analysis.lift_by_skill)),
     };
     // The template escapes markup; this spells out what would hide or reorder text.
     let mut html = inert_lines(&page.render().map_err(Error::unfinished)?).into_owned();
-    data.append_to(&mut html)?;
+    data.append_to(&mut html, run, &standing, &Extras::of(&analysis.lift_by_dimension, &members))?;
     html.extend(["<script>", SCRIPT, "</script>\n</body>\n</html>\n"]);
     Ok(html)
 }
 
 fn change_group(changes: &[ChangeRow], kind: Change) -> Option<ChangeGroup<'_>> {
-    let of_kind = || changes.iter().filter(move |row| row.change == kind);
-    let count = of_kind().count() as u64;
-    (count > 0).then(|| ChangeGroup { kind, count, rows: of_kind().take(MOST_CHANGES).collect() })
+    let is_dangerous = |row: &&ChangeRow| {
+        !row.rug_pull
+            && row.verdict_after == Some(Verdict::Dangerous)
+            && row.verdict_before != row.verdict_after
+    };
+    let (mut dangerous, mut rows): (Vec<_>, Vec<_>) =
+        changes.iter().filter(|row| row.change == kind).partition(is_dangerous);
+    let count = (dangerous.len() + rows.len()) as u64;
+    dangerous.truncate(MOST_CHANGES);
+    rows.truncate(MOST_CHANGES);
+    (count > 0).then_some(ChangeGroup { kind, count, dangerous, rows })
 }
 
 /// The rules that reach most skills. Those that moved a verdict come first.
@@ -120,6 +177,32 @@ impl Page<'_> {
     /// A name as the script's index spells it, for a link.
     fn as_indexed(&self, name: &str) -> String {
         inert_line(name).into_owned()
+    }
+
+    fn has_urgent_alarm(&self) -> bool {
+        self.alarms.iter().any(|alarm| alarm.urgency == Urgency::Act)
+    }
+
+    fn is_listed(&self, id: &str) -> bool {
+        self.listed.contains(id)
+    }
+
+    fn decided(&self, id: &str) -> Option<&'static str> {
+        let decision = self.standing.decision_on(id)?.decision;
+        Some(if decision == DecisionKind::Block { "blocked" } else { "accepted" })
+    }
+
+    fn age(&self, alarm: &AlarmRow) -> String {
+        alarms::age(alarm, jiff::Timestamp::now())
+    }
+
+    fn command(&self, alarm: &AlarmRow) -> String {
+        alarms::command(alarm)
+    }
+
+    fn first_lines(&self, alarm: &AlarmRow) -> String {
+        let more = if alarm.lines.len() > ALARM_LINES { "\n…" } else { "" };
+        alarm.lines[..alarm.lines.len().min(ALARM_LINES)].join("\n") + more
     }
 
     fn verdict_of(&self, row: &ChangeRow) -> &'static str {

@@ -53,6 +53,9 @@ pub struct Validation {
     /// Sorted by id.
     #[serde(skip)]
     pub rules: Vec<RuleRow>,
+    /// The ids of those that make a skill invalid.
+    #[serde(skip)]
+    pub spec_rules: Vec<String>,
 }
 
 impl Validation {

@@ -5,7 +5,7 @@ use crate::history::{STEALS, prose};
 use crate::support::{CATALOG, Outcome, Workspace, project_file, python, shared_cache, skill_md};
 
 /// The tools that the official client is offered, and the result of each call.
-fn session(w: &Workspace, flags: &[&str], calls: Value) -> (Value, Vec<Value>) {
+pub fn session(w: &Workspace, flags: &[&str], calls: Value) -> (Value, Vec<Value>) {
     let mut client = python();
     client.arg(project_file("tests/it/curation/mcp_client.py")).arg(calls.to_string());
     client.args([CATALOG, "mcp", "--library", "lib"]).args(flags).current_dir(w.path("."));

@@ -4,7 +4,7 @@ mod curate;
 mod install;
 mod kill;
 mod leftovers;
-mod mcp;
+pub mod mcp;
 mod promote;
 mod read;
 mod versions;

@@ -18,6 +18,8 @@ OFF_THE_NETWORK = [
     "--disable-component-update",
     "--disable-sync",
 ]
+# Closing a dialog and moving through history take effect a task or two later.
+A_MOMENT = "new Promise((done) => requestAnimationFrame(() => setTimeout(done, 60)))"
 
 
 def main():
@@ -35,12 +37,19 @@ def main():
             bypass_csp=plan.get("ignore_policy", False),
         )
         page.set_default_timeout(60_000)
-        page.on("request", lambda sent: sent.url == url or problems.append(f"request: {sent.url}"))
+        page.on("request", lambda sent: sent.url.startswith(url) or problems.append(f"request: {sent.url}"))
         page.on("dialog", lambda box: (problems.append(f"dialog: {box.message}"), box.dismiss()))
         page.on("pageerror", lambda error: problems.append(f"exception: {error}"))
         page.on("console", lambda line: line.type != "error" or problems.append(line.text))
         page.goto(url)
         verbs = {
+            "open": lambda fragment: (page.goto("about:blank"), page.goto(url + fragment)),
+            "reload": page.reload,
+            "back": page.go_back,
+            "forward": page.go_forward,
+            "press": page.keyboard.press,
+            "type": lambda selector, text: page.locator(selector).press_sequentially(text),
+            "select": page.select_option,
             "click": page.click,
             "fill": page.fill,
             "wait": page.wait_for_selector,
@@ -51,6 +60,8 @@ def main():
             "eval": lambda script: values.append(page.evaluate(script)),
         }
         for verb, *arguments in plan["steps"]:
+            page.evaluate(A_MOMENT)
+            page.wait_for_selector("body:not([aria-busy=true])", state="attached")
             verbs[verb](*arguments)
         browser.close()
     print(json.dumps({"values": values, "problems": problems}))

@@ -1,8 +1,9 @@
 //! Any HTML file, opened from disk in Chromium.
 
-use std::io::{Seek, Write};
+use std::io::{Read, Seek, Write};
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::support::{Outcome, project_file, python};
@@ -20,4 +21,15 @@ pub fn visit(file: &Path, ignore_policy: bool, steps: Value) -> Vec<Value> {
         .json();
     assert_eq!(seen["problems"], json!([]));
     seen["values"].as_array().unwrap().clone()
+}
+
+/// The text in the morning page's compressed blocks.
+pub fn unpacked(page: &str) -> String {
+    let mut text = String::new();
+    for element in page.split("<script type=\"text/plain\"").skip(1) {
+        let packed = BASE64_STANDARD.decode(element.split(['>', '<']).nth(1).unwrap()).unwrap();
+        flate2::read::GzDecoder::new(&packed[..]).read_to_string(&mut text).unwrap();
+    }
+    assert!(text.contains("\"id\":["), "the page has no index");
+    text
 }

@@ -2,8 +2,10 @@
 
 pub mod browser;
 mod diff;
+mod pages;
 mod queries;
 mod report;
+mod site;
 
 use crate::support::Workspace;
 

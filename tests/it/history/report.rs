@@ -1,11 +1,11 @@
 use serde_json::{Value, json};
 
-use super::browser::visit;
+use super::browser::{unpacked, visit};
 use super::{STEALS, prose, two_nights};
 use crate::support::Workspace;
 
 #[track_caller]
-fn assert_has(text: &Value, parts: &[&str]) {
+pub fn assert_has(text: &Value, parts: &[&str]) {
     for part in parts {
         assert!(text.as_str().unwrap().contains(part), "no {part:?} in {text}");
     }
@@ -20,11 +20,11 @@ fn the_page_shows_every_section_and_leads_to_findings() {
         &w.path("catalog-store/report.html"),
         false,
         json!([
-            ["text", "#changes"],
+            ["text", "main"],
             ["text", ".tile.dangerous"],
             ["text", "#rules"],
             ["text", "#duplicates"],
-            ["eval", "document.querySelector('#lift svg').textContent"],
+            ["eval", "document.querySelector('#lift .forest').textContent"],
             ["fill", "#query", "NOTES pro"],
             ["text", "#count"],
             ["click", "#rows a"],
@@ -85,13 +85,14 @@ fn hostile_text_stays_text() {
         w.json(command);
     }
     let page = w.read("out/page.html");
+    let page = unpacked(&page) + &page;
     assert!(!page.contains(&secret) && !page.contains(['\u{202e}', '\x1b']));
     let seen = visit(
         &w.path("out/page.html"),
         true,
         json!([
             ["text", "#rows"],
-            ["click", "#changes article a"],
+            ["click", "#alarms article a"],
             ["wait", "dialog[open]"],
             ["text", "dialog"],
             ["eval", "document.querySelectorAll('img, [onload], [onmouseover], script:not([type])').length"],
@@ -140,5 +141,5 @@ fn a_page_can_be_written_to_a_pipe_which_stays_one() {
     let reader = std::thread::spawn(move || std::fs::read_to_string(pipe).unwrap());
     w.json(&["report", "--out", "pipe"]);
     assert!(!w.path("pipe").is_file());
-    assert!(reader.join().unwrap().contains("team/demo"));
+    assert!(reader.join().unwrap().contains("1 skill from 1 source"));
 }

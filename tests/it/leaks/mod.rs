@@ -3,8 +3,11 @@
 mod names;
 mod passwords;
 
+use std::process::Command;
+
 use serde_json::json;
 
+use crate::history::browser::unpacked;
 use crate::support::{CATALOG, Outcome, Workspace, project_file, python, shared_cache};
 
 /// Every output about the skills in `r`, by what gave it. `old` is a folder with an earlier version of `r/{skill}`.
@@ -17,7 +20,8 @@ fn published(w: &Workspace, skill: &str, old: &str) -> Vec<(String, String)> {
             .into(),
         "diff".into(),
         "dedupe --no-semantic".into(),
-        "report".into(),
+        "report --site public".into(),
+        "triage list --all".into(),
         format!("show {new}"),
         format!("search {skill} --no-semantic"),
         format!("dedupe --no-semantic --explain {old}/{skill} {new}"),
@@ -37,7 +41,11 @@ fn published(w: &Workspace, skill: &str, old: &str) -> Vec<(String, String)> {
     let reports = ["json", "sarif", "md", "html"].map(|kind| format!("out/catalog-report.{kind}"));
     let others = ["out/gate.md", "catalog-store/report.html", "scanned.json", "validated.json"];
     outputs.extend(reports.iter().map(String::as_str).chain(others).map(|file| (file.into(), w.read(file))));
+    outputs.push(("the page's blocks".into(), unpacked(&w.read("catalog-store/report.html"))));
+    let site = Outcome::of(Command::new("grep").args(["-r", ""]).arg(w.path("public/skills"))).exits(0);
+    outputs.push(("the site".into(), site.stdout));
     let tables = [
+        "alarms",
         "skills_history",
         "files",
         "findings_history",

@@ -86,7 +86,9 @@ fn no_damaged_file_hides_a_rug_pull_or_outlasts_a_night() {
         paths
     };
     let mut parts = [listed(""), listed("latest"), listed("mirror/repo")].concat();
-    parts.retain(|part| !["latest", "runs", "mirror", "lift"].iter().any(|name| part.ends_with(name)));
+    parts.retain(|part| {
+        !["latest", "runs", "mirror", "lift", "triage"].iter().any(|name| part.ends_with(name))
+    });
     parts.extend([listed("runs").remove(0), store.join("lift/lift.parquet")]);
     parts.retain(|part| !files_under(part).is_empty());
     assert!(parts.len() > 20, "{parts:?}");

@@ -2,34 +2,42 @@
 
 use std::collections::HashSet;
 
+use super::queue::Queue;
+use super::rulings::Rulings;
 use crate::model::{
-    ClusterLevel, ClusterRow, Condition, DedupeRow, Diff, FailOn, Result, SkillChange, SkillRow, SourceRow,
+    AlarmKind, ClusterLevel, ClusterRow, Condition, DedupeRow, Diff, FailOn, Ground, Result, SkillChange,
+    SkillRow, SourceRow,
 };
 use crate::store::{Run, Store};
 
-pub struct Alarm<'a> {
+pub struct Watch<'a> {
     /// The skills that set it off.
     pub failed: Vec<String>,
     /// Why silence would prove nothing.
     pub gaps: Vec<String>,
     run: &'a Run,
     fail_on: &'a FailOn,
+    rulings: Rulings,
     /// The skills that meet a condition about duplicates.
     duplicates: HashSet<String>,
 }
 
-impl<'a> Alarm<'a> {
-    /// An alarm for the later `run`, which has seen no skill yet.
+impl<'a> Watch<'a> {
+    /// For the later `run`, which has seen no skill yet.
     pub fn new(store: &Store, run: &'a Run, fail_on: &'a FailOn) -> Result<Self> {
-        let mut alarm =
-            Self { failed: Vec::new(), gaps: Vec::new(), run, fail_on, duplicates: HashSet::new() };
+        // Without the decisions, nothing is excused, so damage to them hides nothing.
+        let (rulings, gaps) = match Rulings::read(store, run) {
+            Ok(rulings) => (rulings, Vec::new()),
+            Err(error) => (Rulings::default(), vec![format!("the decisions cannot be read: {error}")]),
+        };
+        let mut watch = Self { failed: Vec::new(), gaps, run, fail_on, rulings, duplicates: HashSet::new() };
         if [Condition::Copy, Condition::Overlap, Condition::Tampered]
             .into_iter()
             .any(|asked| fail_on.has(asked))
         {
-            alarm.read_duplicates(store)?;
+            watch.read_duplicates(store)?;
         }
-        Ok(alarm)
+        Ok(watch)
     }
 
     fn read_duplicates(&mut self, store: &Store) -> Result<()> {
@@ -49,14 +57,18 @@ impl<'a> Alarm<'a> {
                 ClusterLevel::Overlap => fail_on.has(Condition::Overlap),
                 ClusterLevel::Family => false,
             };
-            (member.tampered && fail_on.has(Condition::Tampered)) || (!member.canonical && is_asked)
+            let is_tampered = member.tampered
+                && !self.rulings.accepts_ground(&member.skill_id, &Ground::Marked(AlarmKind::Tampered));
+            (is_tampered && fail_on.has(Condition::Tampered)) || (!member.canonical && is_asked)
         };
         let members = store.dedupe_table::<ClusterRow, ClusterRow>()?.rows_where(meets)?;
         self.duplicates = members.into_iter().map(|member| member.skill_id).collect();
         Ok(())
     }
 
-    pub fn watch_changes(&mut self, diff: &Diff) {
+    /// Also writes the decisions into `diff`.
+    pub fn watch_changes(&mut self, diff: &mut Diff) {
+        self.rulings.annotate(diff);
         let fail_on = self.fail_on;
         if fail_on.0.is_empty() {
             return;
@@ -65,13 +77,14 @@ impl<'a> Alarm<'a> {
         self.gaps.extend(diff.stale_sources.iter().map(|source| format!("source {source} is stale")));
         for SkillChange { row, before, after, .. } in diff.changes.iter().chain(&diff.rejudged) {
             let Some(after) = after else { continue };
+            let after = &self.rulings.as_decided(after);
             let watches_rug_pull = fail_on.has(Condition::RugPull) && row.has_new_bytes() && before.is_some();
             let newly_meets = |condition: &Condition| {
                 condition.is_met_by(after)
                     && !before.as_ref().is_some_and(|before| condition.is_met_by(before))
             };
             if fail_on.0.iter().any(newly_meets)
-                || (watches_rug_pull && row.rug_pull)
+                || (watches_rug_pull && row.rug_pull && !self.rulings.accepts_rug_pull(row))
                 || (row.has_new_bytes() && self.fails(after))
             {
                 self.failed.push(row.skill_id.clone());
@@ -94,7 +107,7 @@ impl<'a> Alarm<'a> {
             for skill in
                 batch?.into_iter().filter(|skill| is_new(&skill.source) && !told.contains(&skill.skill_id))
             {
-                if self.fails(&skill) {
+                if self.fails(&self.rulings.as_decided(&skill)) {
                     self.failed.push(skill.skill_id);
                 } else if self.lacks_evidence(&skill) {
                     self.gaps.push(format!("{} was not checked in full", skill.skill_id));
@@ -102,6 +115,18 @@ impl<'a> Alarm<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Any `act` alarm counts, however old.
+    pub fn watch_alarms(&mut self, queue: Option<&Queue>) {
+        match queue {
+            _ if !self.fail_on.has(Condition::OpenAlarm) => {}
+            None => self.gaps.push("the alarms are not up to date".into()),
+            Some(queue) => {
+                let told: HashSet<String> = self.failed.iter().cloned().collect();
+                self.failed.extend(queue.skills_to_act_on().into_iter().filter(|id| !told.contains(id)));
+            }
+        }
     }
 
     fn fails(&self, skill: &SkillRow) -> bool {
