@@ -4,7 +4,9 @@ use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::side::Version;
-use crate::model::{Cause, ChangedFinding, FindingRow, LISTS_SUBMODULES, Result, RuleRow, RunRow, Severity};
+use crate::model::{
+    Cause, ChangedFinding, FindingRow, LISTS_SUBMODULES, OLDER_COPIES, Result, RuleRow, RunRow, Severity,
+};
 use crate::skill::is_skill_md;
 use crate::store::{Content, Run, Store};
 
@@ -29,7 +31,7 @@ impl Attribution {
         let changed_rules: BTreeSet<String> = differing.into_iter().map(|(rule, ..)| rule).collect();
         let (before, after) = (earlier.1, later.1);
         let judge_changed = before.tool_version != after.tool_version
-            || ["policy", "exclude", "trust", "advisories", LISTS_SUBMODULES]
+            || ["policy", "exclude", "trust", "advisories", LISTS_SUBMODULES, OLDER_COPIES]
                 .iter()
                 .any(|key| setting(before, key) != setting(after, key))
             || before.rules_digest != after.rules_digest

@@ -11,8 +11,8 @@ use super::past::Past;
 use super::rug_pull;
 use super::side::{Side, Version};
 use crate::model::{
-    Cause, Change, ChangeRow, ChangeTotals, Diff, Error, LISTS_SUBMODULES, Result, SkillChange, SourceRow,
-    SourceStatus,
+    Cause, Change, ChangeRow, ChangeTotals, Diff, Error, LISTS_SUBMODULES, OLDER_COPIES, Result, SkillChange,
+    SourceRow, SourceStatus,
 };
 use crate::store::{Run, Store};
 
@@ -49,11 +49,12 @@ pub fn compare(store: &Store, earlier: &Run, later: &Run, rescan: Option<Rescan>
     pairs.retain(|pair| pair.change != Change::Removed || !is_stale(&pair.source));
     pairs.sort_by_key(|pair| pair.last_seen);
     let mut after = Side::load(later, pairs.iter().filter_map(|pair| pair.after.as_deref()))?;
-    let mut excused = BTreeSet::new();
-    if setting(&row_before, LISTS_SUBMODULES) != setting(&row_after, LISTS_SUBMODULES) {
-        let ids = after.excuse_unlisted(pairs.iter().filter_map(|pair| pair.after.as_ref()));
-        excused = with_ancestors(ids.iter());
-    }
+    let listed_none = setting(&row_before, LISTS_SUBMODULES) != setting(&row_after, LISTS_SUBMODULES);
+    let older: BTreeSet<String> =
+        serde_json::from_value(setting(&row_before, OLDER_COPIES)).unwrap_or_default();
+    let was_unlisted = |id: &&String| listed_none || !with_ancestors([*id].into_iter()).is_disjoint(&older);
+    let unlisted = pairs.iter().filter_map(|pair| pair.after.as_ref()).filter(was_unlisted);
+    let excused = with_ancestors(after.excuse_unlisted(unlisted).iter());
 
     let mut all = Vec::new();
     for group in pairs.chunk_by(|a, b| a.last_seen == b.last_seen) {

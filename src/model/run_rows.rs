@@ -206,3 +206,5 @@ pub const BROKEN_LINK_RULE: &str = "schema/broken-link";
 pub const CREDENTIALS_CAPABILITY: &str = "credentials";
 /// The key in a run's `settings` which says that `files` has submodules and what a skill uses under `.git`.
 pub const LISTS_SUBMODULES: &str = "lists_submodules";
+/// The key in `settings` for the ids of mirrored folders that may be as 0.1.0 wrote them, without those.
+pub const OLDER_COPIES: &str = "older_copies";

@@ -14,7 +14,8 @@ use super::plan::{Part, Planner, accepted};
 use super::work::{Sink, Task};
 use super::{RunTables, ScanSummary, Scanner, Source, Tally};
 use crate::model::{
-    Digest, Error, LISTS_SUBMODULES, Observer, PackageKind, PackageReport, Result, RunRow, SourceRow, Verdict,
+    Digest, Error, LISTS_SUBMODULES, OLDER_COPIES, Observer, PackageKind, PackageReport, Result, RunRow,
+    SourceRow, Verdict,
 };
 use crate::origin::{Checkouts, Sightings};
 use crate::rules::RuleSet;
@@ -157,7 +158,7 @@ fn scan(
         tool_version: env!("CARGO_PKG_VERSION").into(),
         rules_digest: rules_digest.to_string(),
         sources: sources.iter().map(|source| source.name.clone()).collect(),
-        settings: settings_json(scanner, listing),
+        settings: with_older_copies(settings_json(scanner, listing), &sources),
         advisories: advisories.map(|stock| stock.records as i64),
         advisories_at: advisories.and_then(|stock| stock.newest),
     }])?;
@@ -221,7 +222,7 @@ impl Scanner {
     pub fn judges_as(&self, run: &RunRow) -> bool {
         run.tool_version == env!("CARGO_PKG_VERSION")
             && run.rules_digest == RuleSet::digest(&self.checker.policy).to_string()
-            && run.settings == settings_json(self, None)
+            && without_older_copies(&run.settings) == settings_json(self, None)
     }
 }
 
@@ -250,6 +251,29 @@ fn listing_digest(parts: &[Part]) -> String {
         }
     }
     Digest::from(hasher.finalize()).to_string()
+}
+
+/// Until `sync` fetches a folder again, it has no digest. A source stands for its folders if all are so.
+fn with_older_copies(settings: String, sources: &[&Source]) -> String {
+    let mut ids = Vec::new();
+    for Source { name, provenance, .. } in sources {
+        let older = provenance.folders.iter().filter(|(_, origin)| origin.written.is_none());
+        let older: Vec<String> = older.map(|(path, _)| skill_id(name, path)).collect();
+        let is_whole = !older.is_empty() && older.len() == provenance.folders.len();
+        ids.extend(if is_whole { vec![name.clone()] } else { older });
+    }
+    if ids.is_empty() {
+        return settings;
+    }
+    let mut settings: serde_json::Value = serde_json::from_str(&settings).unwrap_or_default();
+    settings[OLDER_COPIES] = ids.into();
+    settings.to_string()
+}
+
+fn without_older_copies(settings: &str) -> String {
+    let mut settings: serde_json::Map<_, _> = serde_json::from_str(settings).unwrap_or_default();
+    settings.shift_remove(OLDER_COPIES);
+    serde_json::Value::from(settings).to_string()
 }
 
 /// What shapes a run's rows besides the skills and the rule data. It holds no path and no pattern.

@@ -91,3 +91,29 @@ fn a_submodule_is_no_rug_pull_if_the_earlier_run_listed_none() {
         assert_eq!(changes(&work), [change]);
     }
 }
+
+#[test]
+fn nor_if_the_first_run_after_the_upgrade_read_the_old_mirror() {
+    let work = Workspace::new();
+    let repository = Repository::init(&work, "github/o/r");
+    configure(work.skill("github/o/r/a", "Sort."), "[[sources]]\nname = 'repo'\nurl = 'o/r'");
+    work.skill("github/o/r/b", "Sort.");
+    let commit = repository.commit();
+    watchful_night(&work, &[]).exits(0);
+    age(&work);
+    let state = "catalog-store/mirror/repo/state.json";
+    work.write(state, work.read(state).replace("\"written\"", "\"unknown\""));
+    watchful_night(&work, &["--skip", "sync"]).exits(0);
+
+    for (folder, code, change) in [("a", 0, "repo/a rejudged"), ("b", 1, "repo/b changed!")] {
+        repository.git(&[
+            "update-index",
+            "--add",
+            "--cacheinfo",
+            &format!("160000,{commit},{folder}/vendor"),
+        ]);
+        repository.git(&["commit", "--quiet", "--message=change"]);
+        watchful_night(&work, &[]).exits(code);
+        assert_eq!(changes(&work), [change]);
+    }
+}
