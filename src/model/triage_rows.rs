@@ -4,7 +4,7 @@ use std::fmt;
 
 use jiff::Timestamp;
 
-use super::{Severity, labels, row};
+use super::{Opinion, Severity, labels, row};
 
 labels! {
     /// Where two rest on the same finding, the earlier kind takes it.
@@ -64,6 +64,9 @@ row! {
         lines: Vec<String>,
         /// Who decided and why, or what opened it again.
         note: Option<String>,
+        /// A model's, of this digest. It only orders the queue.
+        opinion: Option<Opinion>,
+        opinion_reason: Option<String>,
         /// Each a [`Ground`].
         grounds: Vec<String>,
         /// The keys that a decision must cover.
@@ -84,6 +87,12 @@ impl AlarmRow {
 
     pub fn is_open(&self) -> bool {
         self.status == AlarmStatus::Open
+    }
+
+    /// What a model says, unless that is the alarm itself.
+    pub fn second_opinion(&self) -> Option<String> {
+        let (opinion, reason) = self.opinion.zip(self.opinion_reason.as_ref())?;
+        (self.kind != AlarmKind::Opinion).then(|| format!("second opinion: {opinion} ({reason})"))
     }
 
     /// Whether its cause is still there, decided or not.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::style::{BAD, BOLD, DIM, WARN, counted, thousands};
-use crate::model::{AlarmKind, AlarmRow, AlarmStatus, Urgency};
+use crate::model::{AlarmKind, AlarmRow, AlarmStatus, Opinion, Urgency};
 use crate::text::{inert_line, shorten};
 
 const LINES_IN_BRIEF: usize = 3;
@@ -30,6 +30,8 @@ pub struct ShownAlarm {
     pub reasons: Vec<String>,
     pub lines: Vec<String>,
     pub note: Option<String>,
+    pub opinion: Option<Opinion>,
+    pub opinion_reason: Option<String>,
     pub command: String,
 }
 
@@ -49,6 +51,8 @@ impl From<&AlarmRow> for ShownAlarm {
             reasons,
             lines,
             note,
+            opinion,
+            opinion_reason,
             ..
         } = alarm.clone();
         Self {
@@ -64,6 +68,8 @@ impl From<&AlarmRow> for ShownAlarm {
             reasons,
             lines,
             note,
+            opinion,
+            opinion_reason,
             command,
         }
     }
@@ -119,7 +125,8 @@ pub fn text(alarms: &[&AlarmRow], most: usize) -> String {
         let (urgency, kind, id) = (alarm.urgency, alarm.kind, inert_line(&alarm.skill_id));
         let age = age(alarm, now);
         let _ = writeln!(out, "  {style}{urgency:4}  {kind}{style:#}  {BOLD}{id}{BOLD:#}  {DIM}{age}{DIM:#}");
-        let said = [Some(alarm.reasons.join("; ")), copies_note(alarm), alarm.note.clone()];
+        let said =
+            [Some(alarm.reasons.join("; ")), copies_note(alarm), alarm.note.clone(), alarm.second_opinion()];
         for line in said.into_iter().flatten() {
             let _ = writeln!(out, "        {}", inert_line(&line));
         }
@@ -153,7 +160,13 @@ pub fn slack_message(alarms: &[&AlarmRow]) -> Value {
     let section = |text: &str| json!({ "type": "section", "text": { "type": "plain_text", "text": text, "emoji": false } });
     let block = |alarm: &&AlarmRow| {
         let title = format!("{} · {} · {}", alarm.urgency, alarm.kind, alarm.skill_id);
-        let said = [Some(title), Some(alarm.reasons.join("; ")), alarm.note.clone(), copies_note(alarm)];
+        let said = [
+            Some(title),
+            Some(alarm.reasons.join("; ")),
+            alarm.note.clone(),
+            alarm.second_opinion(),
+            copies_note(alarm),
+        ];
         let lines = said.into_iter().flatten().chain(alarm.lines.iter().take(LINES_IN_BRIEF).cloned());
         let text =
             lines.map(|line| shorten(&inert_line(&line), 300).into_owned()).collect::<Vec<_>>().join("\n");

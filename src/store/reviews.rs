@@ -5,14 +5,13 @@ use std::path::PathBuf;
 
 use foldhash::HashMap;
 
-use super::table::table_path;
 use super::{Store, TableReader, TableWriter};
 use crate::disk::sync_dir;
 use crate::model::{AtPath, Result, ReviewRow};
 
 impl Store {
     fn reviews_path(&self) -> PathBuf {
-        table_path::<ReviewRow>(&self.root().join("triage"))
+        self.triage_path::<ReviewRow>()
     }
 
     /// The reviews that `keep` accepts. A store of 0.1.0 has none.
@@ -23,7 +22,6 @@ impl Store {
 
     /// The opinion on each digest that `is_wanted` accepts and that has one. Among models and prompts,
     /// `harmful` beats `honest`, and then the newest counts.
-    #[allow(dead_code)]
     pub fn opinions(&self, is_wanted: impl Fn(&str) -> bool) -> Result<HashMap<String, ReviewRow>> {
         let mut rows = self.reviews(|row| row.opinion.is_some() && is_wanted(&row.digest))?;
         rows.sort_by_key(|row| (row.opinion, row.reviewed_at));

@@ -108,6 +108,9 @@ impl Scene<'_> {
         let lines = items.iter().flat_map(|item| &item.lines);
         let lines = lines.filter(|line| places.insert(line.split("  ").next()));
         renew(&mut alarm.lines, lines.collect(), MOST_LINES);
+        let review = self.marks.opinion_on(first);
+        alarm.opinion = review.and_then(|row| row.opinion);
+        alarm.opinion_reason = review.map(|row| format!("{}: {}", row.model, row.reason));
         (alarm.grounds, alarm.serious) = (grounds, first.serious_keys());
     }
 }

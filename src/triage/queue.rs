@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 use foldhash::HashSet;
 
 use super::ledger::Ledger;
-use crate::model::{AlarmRow, DecisionRow, Result, Urgency};
+use crate::model::{AlarmRow, DecisionRow, Opinion, Result, Urgency};
 use crate::store::Store;
 
 #[derive(Default)]
 pub struct Queue {
-    /// Open ones first; of those, `act` before `look`, then the newest.
+    /// Open ones first; of those, `act` before `look`, then by a model's opinion, then the newest.
     pub alarms: Vec<AlarmRow>,
     pub(super) ledger: Ledger,
     /// The ids of the open alarms that no webhook has been told of as they are now.
@@ -34,7 +34,8 @@ impl Queue {
             self.untold.extend((alarm.is_open() && !was_told).then(|| alarm.alarm_id.clone()));
         }
         self.alarms.sort_by_cached_key(|alarm| {
-            (alarm.status, alarm.urgency, Reverse(alarm.opened_at), alarm.kind, alarm.skill_id.clone())
+            let doubt = alarm.opinion.map_or(1, |opinion| if opinion == Opinion::Harmful { 0 } else { 2 });
+            (alarm.status, alarm.urgency, doubt, Reverse(alarm.opened_at), alarm.kind, alarm.skill_id.clone())
         });
     }
 

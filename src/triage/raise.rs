@@ -138,6 +138,8 @@ fn new_alarm(scene: &Scene, kind: AlarmKind, subject: &Subject, place: usize) ->
         reasons: Vec::new(),
         lines: Vec::new(),
         note: None,
+        opinion: None,
+        opinion_reason: None,
         grounds: Vec::new(),
         evidence: Vec::new(),
         urgent: Vec::new(),

@@ -14,7 +14,9 @@ use super::raise::raise;
 use super::subject::read_subjects;
 use crate::diff;
 use crate::disk::{state_of_files, write_atomically};
-use crate::model::{AlarmRow, AlarmStatus, AtPath, ChangeRow, DedupeRow, Digest, Result, Table, Verdict};
+use crate::model::{
+    AlarmRow, AlarmStatus, AtPath, ChangeRow, DedupeRow, Digest, Result, ReviewRow, Table, Verdict,
+};
 use crate::store::{Run, Store};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -41,7 +43,8 @@ pub(super) fn seen_run(store: &Store) -> Result<Option<Run>> {
 }
 
 fn inputs(store: &Store, known: &KnownHosts) -> Result<String> {
-    let files = [store.dedupe_dir().join(format!("{}.parquet", DedupeRow::NAME))];
+    let files =
+        [store.dedupe_dir().join(format!("{}.parquet", DedupeRow::NAME)), store.triage_path::<ReviewRow>()];
     let files = state_of_files(files.into_iter().filter(|path| path.exists()))?;
     Ok(Digest::of(format!("{files} {known:?}").as_bytes()).to_string())
 }
@@ -100,7 +103,7 @@ fn update(
     alarms: Vec<AlarmRow>,
     known: &KnownHosts,
 ) -> Result<Vec<AlarmRow>> {
-    let (row, marks) = (run.row()?, Marks::read(store, run)?);
+    let (row, mut marks) = (run.row()?, Marks::read(store, run)?);
     let moves: foldhash::HashMap<&String, &String> =
         changes.iter().filter_map(|row| Some((row.previous_skill_id.as_ref()?, &row.skill_id))).collect();
     let followed = alarms.iter().filter(|alarm| alarm.status != AlarmStatus::Cleared);
@@ -111,6 +114,7 @@ fn update(
         skill.verdict == Some(Verdict::Dangerous) || wanted.contains(&skill.skill_id) || marks.concern(skill)
     })?;
     drop(wanted);
+    marks.read_opinions(store, &subjects)?;
     let scene =
         Scene { run_id: &run.id, time: row.started_at, sources: row.sources, subjects, marks, known, moves };
     let mut alarms: Vec<AlarmRow> = alarms.into_iter().flat_map(|alarm| scene.follow(alarm)).collect();

@@ -67,5 +67,6 @@ fn analyse(context: &Context, store: &Store, run: &Run) -> Result<Analysis> {
         lift_by_dimension: summarise_store(store, &by_dimension)?,
         alarms: alarms::queue(context, store)?.0.alarms,
         decisions: Rulings::read(store, run)?.in_force(),
+        opinions: store.opinions(|_| true)?,
     })
 }

@@ -110,8 +110,12 @@ pub fn read(
 fn about(row: &SkillRow, standing: &Standing, extras: &Extras) -> String {
     let id = &*row.skill_id;
     let list = |items: &[String]| (!items.is_empty()).then(|| items.join(", "));
+    let opinion = standing
+        .opinion_on(&row.digest)
+        .and_then(|review| Some(format!("{} ({}: {})", review.opinion?, review.model, review.reason)));
     let facts = [
         ("Decision", standing.decision_on(id).map(|decision| decision.summary())),
+        ("Second opinion", opinion),
         ("Version", row.version.clone()),
         ("Author", row.author.clone()),
         ("Licence", row.license.clone()),

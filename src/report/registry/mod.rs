@@ -17,8 +17,8 @@ use super::changes::{detail, version_note};
 use super::lift::{forest_html, ranking_html};
 use super::style::{counted, thousands};
 use crate::model::{
-    AlarmRow, Change, ChangeRow, ChangeTotals, DecisionKind, DecisionRow, Error, LiftRow, Result, RunRow,
-    SourceRow, SourceStatus, Urgency, Verdict,
+    AlarmRow, Change, ChangeRow, ChangeTotals, DecisionKind, DecisionRow, Error, LiftRow, Result, ReviewRow,
+    RunRow, SourceRow, SourceStatus, Urgency, Verdict,
 };
 use crate::store::{Run, Store};
 use crate::text::{inert_line, inert_lines};
@@ -52,11 +52,13 @@ pub struct Analysis {
     pub alarms: Vec<AlarmRow>,
     /// Those in force, by skill.
     pub decisions: HashMap<String, DecisionRow>,
+    /// By digest.
+    pub opinions: HashMap<String, ReviewRow>,
 }
 
 impl Analysis {
     fn standing(&self) -> Standing<'_> {
-        Standing::of(&self.alarms, &self.decisions)
+        Standing::of(&self.alarms, &self.decisions, &self.opinions)
     }
 }
 

@@ -78,7 +78,7 @@ pub fn site_files(run: &Run, analysis: &Analysis, write: &dyn Fn(&str, &str) -> 
             let file = json!({
                 "format_version": 1, "run_id": run.id, "scanned_at": scanned_at, "skill": skill,
                 "findings": findings, "alarms": alarms, "decision": standing.decision_on(id),
-                "lift": extras.lift_of(id),
+                "review": standing.opinion_on(&skill.digest), "lift": extras.lift_of(id),
             });
             let path = path_of(id);
             write(&format!("{path}.json"), &(inert_json(file.to_string()) + "\n"))?;

@@ -1,5 +1,6 @@
 //! `catalog review`, against scripted models on loopback.
 
+mod alarms;
 mod batch;
 mod reading;
 mod replies;
