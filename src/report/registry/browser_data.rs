@@ -204,7 +204,7 @@ fn append_blocks(html: &mut String, class: &str, blocks: impl ParallelIterator<I
 
 fn tally_findings(run: &Run, skills: &mut [Skill]) -> Result<Vec<RuleTally>> {
     let (known, mut numbering, mut rules) = (run.read::<RuleRow>()?, Numbering::default(), Vec::new());
-    let mut by_id: HashMap<&str, (&mut Vec<(u32, Severity)>, &mut usize)> =
+    let mut by_id: HashMap<&str, _> =
         skills.iter_mut().map(|skill| (&*skill.id, (&mut skill.rules, &mut skill.finding_count))).collect();
     for batch in run.reader::<FindingRow, Hit>()? {
         for hit in batch? {
