@@ -38,15 +38,12 @@ pub fn is_well_known(host: &str) -> bool {
 
 /// The part of a host's name that one owner has: `acme.com` for `api.acme.com`.
 pub fn site_of(host: &str) -> &str {
-    let labels: Vec<&str> = host.rsplit('.').collect();
-    let own_labels = match labels[..] {
-        _ if host.parse::<IpAddr>().is_ok() || is_among(&HOSTS.rented, host) => return host,
-        [country, "co" | "com" | "org" | "net" | "gov" | "edu" | "ac", ..] if country.len() == 2 => 3,
+    match host.rsplit('.').nth(1) {
+        _ if host.parse::<IpAddr>().is_ok() || is_among(&HOSTS.rented, host) => host,
         // Nobody owns a name that is reserved for examples and tests.
-        [_, "example", ..] => 3,
-        _ => 2,
-    };
-    host.rmatch_indices('.').nth(own_labels - 1).map_or(host, |(dot, _)| &host[dot + 1..])
+        Some("example") => host.rmatch_indices('.').nth(2).map_or(host, |(dot, _)| &host[dot + 1..]),
+        _ => psl::domain_str(host).unwrap_or(host),
+    }
 }
 
 /// Where a finding points, as closely as it takes to tell one owner from another: the host, or on a

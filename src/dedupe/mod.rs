@@ -21,6 +21,7 @@ mod stopwatch;
 mod subject;
 mod tampering;
 
+pub use addresses::{is_shared, site_of};
 pub use explain::{Registry, explain};
 pub use nearest::{Nearest, nearest};
 pub use party::Party;

@@ -150,6 +150,8 @@ pub enum Ground {
     Host(String),
     Stranger(String),
     Unread,
+    /// By its address.
+    Campaign(String),
     /// What `dedupe`, a signature or a model says of the skill.
     Marked(AlarmKind),
 }
@@ -159,6 +161,7 @@ impl Ground {
         Some(match text.split_once(':') {
             Some(("host", host)) => Self::Host(host.into()),
             Some(("stranger", host)) => Self::Stranger(host.into()),
+            Some(("campaign", address)) => Self::Campaign(address.into()),
             None if text == "credentials" => Self::Credentials,
             None if text == "unread" => Self::Unread,
             _ => text.parse().map(Self::Harm).or_else(|_| text.parse().map(Self::Marked)).ok()?,
@@ -187,6 +190,7 @@ impl fmt::Display for Ground {
             Self::Credentials => f.write_str("credentials"),
             Self::Host(host) => write!(f, "host:{host}"),
             Self::Stranger(host) => write!(f, "stranger:{host}"),
+            Self::Campaign(address) => write!(f, "campaign:{address}"),
             Self::Unread => f.write_str("unread"),
             Self::Marked(kind) => kind.fmt(f),
         }

@@ -30,6 +30,7 @@ impl Scene<'_> {
     pub fn items(&self, subject: &Subject, ground: &Ground) -> Option<Vec<Item>> {
         match ground {
             Ground::Marked(kind) => self.marks.items(*kind, subject),
+            Ground::Campaign(address) => self.marks.campaign_items(address, subject),
             _ => subject.items(ground, self.known),
         }
     }

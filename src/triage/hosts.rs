@@ -6,12 +6,10 @@ use std::sync::LazyLock;
 use foldhash::{HashMap, HashSet};
 use regex::Regex;
 
+use crate::dedupe::{is_shared, site_of};
 use crate::facts::Host;
 use crate::model::{ChangeRow, Error, Result, SkillRow, row};
 use crate::store::{Run, Store};
-
-/// Services where the receiver is whoever opened the account, so that knowing the host says nothing.
-const OPEN_INBOXES: &str = include_str!("../../data/rules/open-inboxes.txt");
 
 /// The domains that the operator vouches for, by source.
 #[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
@@ -48,30 +46,20 @@ fn is_under(host: &str, domain: &str) -> bool {
     host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }
 
-/// The part of a name that one party owns: `acme.co.uk`, but `acme.github.io`.
-fn domain_of(host: &str) -> &str {
-    if host.parse::<std::net::IpAddr>().is_ok() { host } else { psl::domain_str(host).unwrap_or(host) }
-}
-
 fn label_of(domain: &str) -> &str {
     domain.split('.').next().unwrap_or_default()
 }
 
-fn is_open_inbox(host: &str) -> bool {
-    let lines = OPEN_INBOXES.lines().filter(|line| !line.starts_with('#'));
-    lines.flat_map(str::split_whitespace).any(|domain| is_under(host, domain))
-}
-
 /// Whether `host` has the owner of one of `others`.
 pub(super) fn is_among<'a>(host: &str, others: impl IntoIterator<Item = &'a String>) -> bool {
-    !is_open_inbox(host) && others.into_iter().any(|other| domain_of(other) == domain_of(host))
+    !is_shared(host) && others.into_iter().any(|other| site_of(other) == site_of(host))
 }
 
 row! {
     struct Reach {
         skill_id: String,
         source: String,
-        origin: Option<String>,
+        owner: Option<String>,
         hosts: Vec<String>,
         skill_md_digest: Option<String>,
     }
@@ -80,7 +68,7 @@ row! {
 /// The hosts that were known before a night's rug pulls.
 #[derive(Default)]
 pub(super) struct Acquaintances {
-    /// What the skills of each source and origin reached.
+    /// What the skills of each source and owner reached.
     by_publisher: HashMap<(String, Option<String>), HashSet<String>>,
     /// What a skill reached or linked to, by its id today.
     by_skill: HashMap<String, Vec<String>>,
@@ -112,7 +100,7 @@ impl Acquaintances {
                     known.by_skill.insert((*id).clone(), [linked_hosts(&text), skill.hosts.clone()].concat());
                 }
                 if !skill.hosts.is_empty() {
-                    known.by_publisher.entry((skill.source, skill.origin)).or_default().extend(skill.hosts);
+                    known.by_publisher.entry((skill.source, skill.owner)).or_default().extend(skill.hosts);
                 }
             }
         }
@@ -120,16 +108,16 @@ impl Acquaintances {
     }
 
     pub fn is_stranger(&self, skill: &SkillRow, host: &str) -> bool {
-        let reached = self.by_publisher.get(&(skill.source.clone(), skill.origin.clone()));
+        let reached = self.by_publisher.get(&(skill.source.clone(), skill.owner.clone()));
         let reached = || reached.into_iter().flatten();
-        let label = label_of(domain_of(host));
-        let owner = skill.origin.as_deref().and_then(|origin| origin.split_once("://")?.1.split('/').nth(1));
+        let label = label_of(site_of(host));
+        let owner = skill.owner.as_deref().and_then(|owner| owner.rsplit('/').next());
         let has_publishers_name =
             [Some(&*skill.source), owner].into_iter().flatten().any(|name| name.eq_ignore_ascii_case(label));
         // Beside a known acme.com, a new acme.top or acme.pages.dev is a look-alike.
         let is_own = has_publishers_name
             && psl::suffix(host.as_bytes()).is_some_and(|suffix| suffix.typ() != Some(psl::Type::Private))
-            && !reached().any(|other| label_of(domain_of(other)) == label);
+            && !reached().any(|other| label_of(site_of(other)) == label);
         !(is_own || is_among(host, reached().chain(self.by_skill.get(&skill.skill_id).into_iter().flatten())))
     }
 }

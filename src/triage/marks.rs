@@ -5,13 +5,16 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use super::subject::{Glimpse, Item, Subject, Subjects, short_hash};
-use crate::model::{AlarmKind, ClusterRow, DedupeRow, Opinion, Result, ReviewRow};
+use crate::model::{AlarmKind, CampaignRow, ClusterRow, DedupeRow, Opinion, Result, ReviewRow, Verdict};
+use crate::report::style::counted;
 use crate::store::{Run, Store};
 
 #[derive(Default)]
 pub(super) struct Marks {
     /// `None` if `dedupe` has not seen the run.
     tampered: Option<BTreeMap<String, ClusterRow>>,
+    /// By address, each with its worst skill first.
+    campaigns: BTreeMap<String, Vec<CampaignRow>>,
     /// The digests that a model calls harmful.
     accused: HashSet<String>,
     opinions: HashMap<String, ReviewRow>,
@@ -24,7 +27,10 @@ impl Marks {
         let mut marks = Self::default();
         let deduped = store.dedupe_table::<DedupeRow, DedupeRow>()?.rows_where(|row| row.run_id == run.id)?;
         if !deduped.is_empty() {
-            let rows = store.dedupe_table::<ClusterRow, ClusterRow>()?.rows_where(|row| row.tampered)?;
+            for row in store.campaigns()? {
+                marks.campaigns.entry(row.address.clone()).or_default().push(row);
+            }
+            let rows = store.tampered()?;
             marks.tampered = Some(rows.into_iter().map(|row| (row.skill_id.clone(), row)).collect());
         }
         let accusations = store.reviews(|row| row.opinion == Some(Opinion::Harmful))?;
@@ -51,8 +57,30 @@ impl Marks {
         self.tampered.as_ref()?.get(id)?.original.as_ref()
     }
 
-    pub fn originals(&self) -> impl Iterator<Item = &String> {
-        self.tampered.iter().flatten().filter_map(|(_, row)| row.original.as_ref())
+    /// The other skills that their alarms need.
+    pub fn named(&self) -> impl Iterator<Item = &String> {
+        let originals = self.tampered.iter().flatten().filter_map(|(_, row)| row.original.as_ref());
+        originals.chain(self.campaigns().map(|(_, worst)| worst))
+    }
+
+    /// Each one's address and worst skill.
+    pub fn campaigns(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.campaigns.iter().map(|(address, members)| (address, &members[0].skill_id))
+    }
+
+    /// One for each member, if `subject` is among them.
+    pub fn campaign_items(&self, address: &str, subject: &Subject) -> Option<Vec<Item>> {
+        self.tampered.as_ref()?;
+        let has_it =
+            |members: &&Vec<CampaignRow>| members.iter().any(|row| row.skill_id == subject.skill.skill_id);
+        let members = self.campaigns.get(address).filter(has_it).map_or(&[][..], Vec::as_slice);
+        let item = |row: &CampaignRow| Item {
+            key: format!("campaign:{}", short_hash(&[address, &row.skill_id])),
+            reason: format!("{} use {address}", counted(members.len() as u64, "skill")),
+            lines: vec![format!("{}  {}", row.skill_id, Verdict::name_of(row.verdict))],
+            ..Item::default()
+        };
+        Some(members.iter().map(item).collect())
     }
 
     /// `None` if nobody has looked.

@@ -1,6 +1,6 @@
 //! Opens an alarm for each cause that has none.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::follow::Scene;
 use super::hosts::{Acquaintances, is_among};
@@ -19,6 +19,7 @@ struct Signal<'a> {
 pub(super) fn raise(alarms: &mut Vec<AlarmRow>, scene: &Scene, changes: &[ChangeRow], known: &Acquaintances) {
     let mut signals = rug_pulls(scene, changes, known);
     signals.extend(scene.subjects.values().flat_map(|subject| standing_signals(scene, subject)));
+    signals.extend(new_campaigns(scene, alarms));
     signals.sort_by_key(|signal| signal.kind);
     // The live alarms by each member's id, and by digest.
     let mut index = HashMap::<String, Vec<usize>>::default();
@@ -96,6 +97,17 @@ fn rug_pulls<'a>(scene: &'a Scene, changes: &[ChangeRow], known: &Acquaintances)
         Some(Signal { kind: AlarmKind::RugPull, subject, grounds })
     };
     rows.into_iter().filter_map(signal).collect()
+}
+
+/// A campaign has one alarm, whichever of its skills is the worst tonight.
+fn new_campaigns<'a>(scene: &'a Scene, alarms: &[AlarmRow]) -> Vec<Signal<'a>> {
+    let live = alarms.iter().filter(|alarm| alarm.is_live() && alarm.kind == AlarmKind::Campaign);
+    let raised: HashSet<Ground> = live.flat_map(|alarm| Ground::all_of(&alarm.grounds)).collect();
+    let signal = |(address, worst): (&String, &String)| {
+        let ground = Some(Ground::Campaign(address.clone())).filter(|ground| !raised.contains(ground))?;
+        Some(Signal { kind: AlarmKind::Campaign, subject: scene.subjects.get(worst)?, grounds: vec![ground] })
+    };
+    scene.marks.campaigns().filter_map(signal).collect()
 }
 
 /// Those that one run shows by itself.

@@ -159,7 +159,7 @@ impl Subject {
                 }))
             }
             Ground::Unread => return Some(self.unread_items()),
-            Ground::Marked(_) => return None,
+            Ground::Marked(_) | Ground::Campaign(_) => return None,
         };
         let was_read = self.skill.complete && self.skill.verdict.is_some();
         (was_read || !items.is_empty()).then_some(items)

@@ -109,7 +109,7 @@ fn update(
     let followed = alarms.iter().filter(|alarm| alarm.status != AlarmStatus::Cleared);
     let members = followed.flat_map(AlarmRow::members).map(|id| moves.get(id).copied().unwrap_or(id));
     let rug_pulls = changes.iter().filter(|row| row.rug_pull).map(|row| &row.skill_id);
-    let wanted: HashSet<&String> = members.chain(rug_pulls).chain(marks.originals()).collect();
+    let wanted: HashSet<&String> = members.chain(rug_pulls).chain(marks.named()).collect();
     let subjects = read_subjects(run, |skill| {
         skill.verdict == Some(Verdict::Dangerous) || wanted.contains(&skill.skill_id) || marks.concern(skill)
     })?;

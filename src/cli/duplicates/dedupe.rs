@@ -10,7 +10,7 @@ use crate::cli::reply::{Reply, Status};
 use crate::cli::setup::embedding::ModelArgs;
 use crate::dedupe::{self, Party, Registry, Settings};
 use crate::index::{Corpus, Embedder, ModelSettings};
-use crate::model::{Condition, DedupeSummary, Error, FailOn, Observer, OverlapIndex, Result};
+use crate::model::{DedupeSummary, Error, FailOn, Observer, OverlapIndex, Result};
 use crate::report::duplicates::{explanation_text, share_text, summary_text};
 use crate::report::style::counted;
 use crate::scan::Shard;

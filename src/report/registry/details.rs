@@ -110,6 +110,7 @@ pub fn read(
 fn about(row: &SkillRow, standing: &Standing, extras: &Extras) -> String {
     let id = &*row.skill_id;
     let list = |items: &[String]| (!items.is_empty()).then(|| items.join(", "));
+    let day = |time: jiff::Timestamp| time.strftime("%Y-%m-%d").to_string();
     let opinion = standing
         .opinion_on(&row.digest)
         .and_then(|review| Some(format!("{} ({}: {})", review.opinion?, review.model, review.reason)));
@@ -118,6 +119,9 @@ fn about(row: &SkillRow, standing: &Standing, extras: &Extras) -> String {
         ("Second opinion", opinion),
         ("Version", row.version.clone()),
         ("Author", row.author.clone()),
+        ("Owner", row.owner.clone()),
+        ("First seen", row.first_seen.map(day)),
+        ("Updated", row.updated_at.map(day)),
         ("Licence", row.license.clone()),
         ("Valid", row.valid.map(|valid| if valid { "yes" } else { "no" }.into())),
         ("Tokens", row.tokens.map(|tokens| tokens.to_string())),

@@ -132,8 +132,8 @@ fn alarms_come_first_and_a_dialog_has_all_that_is_known() {
     let seen = read(&w, steps);
     let alarm =
         ["rug-pull", "SKILL.md:66", "open for less than a day", "catalog triage accept team/deploy --by"];
-    assert_has(&seen[0], &[&alarm[..], &["1 open alarm: 1 to act on"]].concat());
-    assert!(!seen[0].as_str().unwrap().contains("notes-pro"));
+    assert_has(&seen[0], &[&alarm[..], &["1 to act on"]].concat());
+    assert!(!seen[0].as_str().unwrap().contains("tampered"));
     assert_has(&seen[1], &[&alarm[..], &["f1:"]].concat());
     assert_has(&seen[2], &["Family", "team/notes-pro tampered", "correctness +30.00"]);
     assert_has(&seen[3], &["blocked by ana: theft", "catalog triage reopen team/notes-pro"]);

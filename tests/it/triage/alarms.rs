@@ -148,6 +148,24 @@ fn scans_by_hand_open_alarms_in_a_store_with_no_nights() {
 }
 
 #[test]
+fn a_campaign_opens_one_alarm_which_a_new_member_reopens() {
+    let w = watched(&[("thief", STEALS), ("quiet", &posts_to("in.example.invalid"))]);
+    let campaigns = || {
+        w.json(&["nightly"]);
+        alarms(&w).into_iter().filter(|alarm| alarm["kind"] == "campaign").collect::<Vec<_>>()
+    };
+    configure(&w, &format!("dedupe.semantic = false\n{FOLDER}"));
+    let first = campaigns();
+    assert_eq!((first.len(), &first[0]["lines"]), (1, &json!(["mine/thief  dangerous", "mine/quiet  safe"])));
+    assert_eq!(open_after_night(&w).len(), 2, "a night without `dedupe` clears nothing");
+    decide(&w, "block", "mine/thief", &[]).exits(0);
+    assert!(campaigns().is_empty() && w.json(&["show", "mine/quiet"])["decision"].is_null());
+    w.skill("mine/another", &format!("Begin.\n\n{STEALS}"));
+    let again = campaigns();
+    assert_eq!((again.len(), &again[0]["alarm_id"]), (1, &first[0]["alarm_id"]));
+}
+
+#[test]
 fn a_damaged_table_is_left_alone_and_the_alarms_catch_up_once_it_is_restored() {
     let w = watched(&[]);
     let path = w.path("catalog-store/triage/decisions.parquet");
