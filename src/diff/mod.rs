@@ -12,6 +12,7 @@ mod runs;
 mod side;
 
 pub use change::compare_reports;
+pub use packages::without_release;
 pub use past::forget_run;
 pub use record::{Previous, find_run, previous_run, record, recorded_rows, rows_up_to};
 pub use runs::{Rescan, compare};

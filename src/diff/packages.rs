@@ -10,7 +10,9 @@ use super::change::describe;
 use super::pairing::Pair;
 use super::rug_pull;
 use super::side::Version;
-use crate::model::{Change, PackageKind, PackageReport, PackageRow, Result, Severity, SkillChange, Verdict};
+use crate::model::{
+    Change, Ground, PackageKind, PackageReport, PackageRow, Result, Severity, SkillChange, Verdict,
+};
 use crate::store::Run;
 use crate::text::shorten;
 
@@ -60,6 +62,7 @@ pub(super) fn add_changes(
         });
         let row = &mut all[at].row;
         row.rug_pull |= !launches.is_empty();
+        row.grounds.extend(launches.iter().map(|launch| Ground::Launch(without_release(launch)).to_string()));
         row.reasons.extend(
             launches
                 .iter()
@@ -91,10 +94,13 @@ fn version(report: &PackageReport) -> Version {
 }
 
 /// A server that only moves to another release of its package is the same server.
-fn new_launches<'a>(before: &PackageRow, after: &'a PackageRow) -> Vec<&'a String> {
+pub fn without_release(launch: &str) -> String {
     static RELEASE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(\w)(?:@|==|:)v?\d+\.\d+\.\d+( |$)").expect("a fixed pattern"));
-    let bare = |launch: &str| RELEASE.replace_all(launch, "$1@$2").into_owned();
-    let known: BTreeSet<String> = before.launches.iter().map(|launch| bare(launch)).collect();
-    after.launches.iter().filter(|launch| !known.contains(&bare(launch))).collect()
+    RELEASE.replace_all(launch, "$1@$2").into_owned()
+}
+
+fn new_launches<'a>(before: &PackageRow, after: &'a PackageRow) -> Vec<&'a String> {
+    let known: BTreeSet<String> = before.launches.iter().map(|launch| without_release(launch)).collect();
+    after.launches.iter().filter(|launch| !known.contains(&without_release(launch))).collect()
 }

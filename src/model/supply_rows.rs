@@ -15,6 +15,12 @@ labels! {
     }
 }
 
+impl Signature {
+    pub fn is_broken(self) -> bool {
+        matches!(self, Self::Modified | Self::Invalid)
+    }
+}
+
 labels! {
     /// By OSV's names.
     pub enum Ecosystem {

@@ -150,6 +150,10 @@ pub enum Ground {
     Host(String),
     Stranger(String),
     Unread,
+    /// It is no longer signed by this signer.
+    Signer(String),
+    /// A hook or server, without its release.
+    Launch(String),
     /// By its address.
     Campaign(String),
     /// What `dedupe`, a signature or a model says of the skill.
@@ -161,6 +165,8 @@ impl Ground {
         Some(match text.split_once(':') {
             Some(("host", host)) => Self::Host(host.into()),
             Some(("stranger", host)) => Self::Stranger(host.into()),
+            Some(("signer", signer)) => Self::Signer(signer.into()),
+            Some(("launch", launch)) => Self::Launch(launch.into()),
             Some(("campaign", address)) => Self::Campaign(address.into()),
             None if text == "credentials" => Self::Credentials,
             None if text == "unread" => Self::Unread,
@@ -190,6 +196,8 @@ impl fmt::Display for Ground {
             Self::Credentials => f.write_str("credentials"),
             Self::Host(host) => write!(f, "host:{host}"),
             Self::Stranger(host) => write!(f, "stranger:{host}"),
+            Self::Signer(signer) => write!(f, "signer:{signer}"),
+            Self::Launch(launch) => write!(f, "launch:{launch}"),
             Self::Campaign(address) => write!(f, "campaign:{address}"),
             Self::Unread => f.write_str("unread"),
             Self::Marked(kind) => kind.fmt(f),

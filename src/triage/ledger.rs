@@ -43,6 +43,14 @@ impl Ledger {
     pub fn standing(&self, id: &str, digest: &str, alarm_ids: &[&str]) -> Standing<'_> {
         let mut standing = Standing::default();
         for row in self.about(id, digest, alarm_ids) {
+            let is_from_above =
+                |row: &DecisionRow| row.skill_id != id && lineage(id).any(|it| it == row.skill_id);
+            // Accepting a plugin does not unblock a skill in it.
+            let has_own_block =
+                standing.whole.is_some_and(|it| it.decision == DecisionKind::Block && !is_from_above(it));
+            if has_own_block && is_from_above(row) {
+                continue;
+            }
             if row.finding.is_none() {
                 standing = Standing::default();
             }

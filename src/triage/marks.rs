@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use super::subject::{Glimpse, Item, Subject, Subjects, short_hash};
-use crate::model::{AlarmKind, CampaignRow, ClusterRow, DedupeRow, Opinion, Result, ReviewRow, Verdict};
+use crate::model::{
+    AlarmKind, CampaignRow, ClusterRow, DedupeRow, FindingRow, Opinion, Result, ReviewRow, Signature, Verdict,
+};
 use crate::report::style::counted;
 use crate::store::{Run, Store};
 
@@ -21,7 +23,7 @@ pub(super) struct Marks {
 }
 
 impl Marks {
-    pub const KINDS: [AlarmKind; 2] = [AlarmKind::Tampered, AlarmKind::Opinion];
+    pub const KINDS: [AlarmKind; 3] = [AlarmKind::Tampered, AlarmKind::Signature, AlarmKind::Opinion];
 
     pub fn read(store: &Store, run: &Run) -> Result<Self> {
         let mut marks = Self::default();
@@ -49,7 +51,8 @@ impl Marks {
     }
 
     pub fn concern(&self, skill: &Glimpse) -> bool {
-        self.accused.contains(&skill.digest)
+        skill.signature.is_some_and(Signature::is_broken)
+            || self.accused.contains(&skill.digest)
             || self.tampered.as_ref().is_some_and(|tampered| tampered.contains_key(&skill.skill_id))
     }
 
@@ -91,6 +94,13 @@ impl Marks {
                 let original = row.original.as_deref().unwrap_or("another skill");
                 item(kind.to_string(), format!("copies {original}: {}", row.reasons.join("; ")), Vec::new())
             }),
+            AlarmKind::Signature => {
+                subject.skill.signature.filter(|status| status.is_broken()).map(|status| {
+                    let behind = subject.findings.iter().filter(|found| is_of_signature(found));
+                    let lines = behind.map(|found| found.line_within(&subject.skill.skill_id)).collect();
+                    item(kind.to_string(), format!("its signature is {status}"), lines)
+                })
+            }
             AlarmKind::Opinion => {
                 let row = self.opinion_on(subject)?;
                 let (file, quote) =
@@ -105,4 +115,8 @@ impl Marks {
         };
         Some(Vec::from_iter(found))
     }
+}
+
+pub(super) fn is_of_signature(finding: &FindingRow) -> bool {
+    finding.rule.contains("signature")
 }

@@ -4,9 +4,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::follow::Scene;
 use super::hosts::{Acquaintances, is_among};
-use super::marks::Marks;
-use super::subject::{Subject, lineage};
-use crate::model::{AlarmKind, AlarmRow, AlarmStatus, ChangeRow, Ground, Severity, Urgency};
+use super::marks::{Marks, is_of_signature};
+use super::subject::{Subject, is_serious, lineage};
+use crate::model::{AlarmKind, AlarmRow, AlarmStatus, ChangeRow, Ground, Severity, Signature, Urgency};
 
 const CRITICAL: Ground = Ground::Harm(Severity::Critical);
 
@@ -94,7 +94,11 @@ fn rug_pulls<'a>(scene: &'a Scene, changes: &[ChangeRow], known: &Acquaintances)
                 *ground = Ground::Stranger(host.clone());
             }
         }
-        Some(Signal { kind: AlarmKind::RugPull, subject, grounds })
+        // Where the signature is all that is wrong, its own kind of alarm says so.
+        let is_signature_alone = subject.skill.signature.is_some_and(Signature::is_broken)
+            && grounds.iter().all(|ground| matches!(ground, Ground::Harm(_) | Ground::Marked(_)))
+            && subject.findings.iter().filter(|found| is_serious(found)).all(is_of_signature);
+        (!is_signature_alone).then_some(Signal { kind: AlarmKind::RugPull, subject, grounds })
     };
     rows.into_iter().filter_map(signal).collect()
 }

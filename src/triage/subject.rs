@@ -1,4 +1,4 @@
-//! A skill as alarms and decisions see it. Each thing seen has a key, which survives moves, copies
+//! A skill or package as alarms and decisions see it. Each thing seen has a key, which survives moves, copies
 //! and edits elsewhere in the skill.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,12 +6,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashSet;
 
 use super::hosts::KnownHosts;
+use crate::diff::without_release;
 use crate::model::{
-    CREDENTIALS_CAPABILITY, FileRow, FileStatus, FindingRow, Ground, READS_CREDENTIALS_RULE, Result,
-    SENDS_DATA_RULE, Severity, SkillRow, Verdict, row,
+    CREDENTIALS_CAPABILITY, FileRow, FileStatus, FindingRow, Ground, PackageRow, READS_CREDENTIALS_RULE,
+    Result, SENDS_DATA_RULE, Severity, Signature, SkillRow, Verdict, row,
 };
 use crate::store::Run;
+use crate::text::shorten;
 
+const LONGEST_LAUNCH: usize = 200;
 const CREDENTIALS_KEY: &str = "credentials";
 
 row! {
@@ -20,6 +23,7 @@ row! {
         skill_id: String,
         digest: String,
         verdict: Option<Verdict>,
+        signature: Option<Signature>,
     }
 }
 
@@ -43,6 +47,7 @@ pub(super) struct Subject {
     pub sends_to: BTreeSet<String>,
     reads_credentials: bool,
     unread: Vec<FileRow>,
+    launches: Vec<String>,
 }
 
 pub(super) type Subjects = BTreeMap<String, Subject>;
@@ -81,9 +86,16 @@ pub(super) fn is_serious(finding: &FindingRow) -> bool {
     finding.check_id.judges_harm() && finding.severity >= Severity::High && !finding.suppressed
 }
 
-/// The skills of `run` that `is_wanted` accepts.
+/// The skills and packages of `run` that `is_wanted` accepts.
 pub(super) fn read_subjects(run: &Run, is_wanted: impl Fn(&Glimpse) -> bool) -> Result<Subjects> {
-    let wanted = run.reader::<SkillRow, Glimpse>()?.rows_where(is_wanted)?;
+    let mut wanted = run.reader::<SkillRow, Glimpse>()?.rows_where(&is_wanted)?;
+    let glimpse = |PackageRow { package_id, digest, verdict, .. }| Glimpse {
+        skill_id: package_id,
+        digest,
+        verdict,
+        signature: None,
+    };
+    wanted.extend(run.rows_if_any(|_| true)?.into_iter().map(glimpse).filter(is_wanted));
     let ids: HashSet<&str> = wanted.iter().map(|skill| &*skill.skill_id).collect();
     let mut subjects = Subjects::new();
     if ids.is_empty() {
@@ -95,7 +107,15 @@ pub(super) fn read_subjects(run: &Run, is_wanted: impl Fn(&Glimpse) -> bool) -> 
             give(subjects.entry(holder.into()).or_default(), holder == id);
         }
     };
-    let skills = run.reader::<SkillRow, SkillRow>()?.rows_of_skills(is_within)?;
+    let packages = run.packages(|package| is_within(&package.package_id))?;
+    for report in &packages {
+        share(&report.package.package_id, &|subject, _| {
+            subject.launches.extend(report.package.launches.clone())
+        });
+    }
+    // A skill that is a plugin too comes last, so its row stands for both.
+    let mut skills: Vec<SkillRow> = packages.iter().map(|report| report.package.as_skill()).collect();
+    skills.extend(run.reader::<SkillRow, SkillRow>()?.rows_of_skills(is_within)?);
     for skill in &skills {
         share(&skill.skill_id, &|subject, is_own| {
             subject.sends_to.extend(skill.sends_to.iter().cloned());
@@ -105,13 +125,19 @@ pub(super) fn read_subjects(run: &Run, is_wanted: impl Fn(&Glimpse) -> bool) -> 
             }
         });
     }
-    for finding in run.reader::<FindingRow, FindingRow>()?.rows_of_skills(is_within)? {
+    let of_packages = packages.iter().flat_map(|report| &report.findings).map(|row| row.0.clone());
+    for finding in
+        run.reader::<FindingRow, FindingRow>()?.rows_of_skills(is_within)?.into_iter().chain(of_packages)
+    {
         if !finding.suppressed {
             share(&finding.skill_id, &|subject, _| subject.findings.push(finding.clone()));
         }
     }
     if skills.iter().any(|skill| !skill.complete) {
-        for file in run.reader::<FileRow, FileRow>()?.rows_of_skills(is_within)? {
+        let of_packages = packages.iter().flat_map(|report| &report.files).map(|row| row.0.clone());
+        for file in
+            run.reader::<FileRow, FileRow>()?.rows_of_skills(is_within)?.into_iter().chain(of_packages)
+        {
             if file.reason.is_some() && file.status != FileStatus::Excluded {
                 share(&file.skill_id, &|subject, _| subject.unread.push(file.clone()));
             }
@@ -157,6 +183,28 @@ impl Subject {
                         ..self.keyed_item(host_key(host), format!("sends data to {host}, {whose}"))
                     }
                 }))
+            }
+            Ground::Signer(old) => {
+                let new = self.skill.signer.as_ref().filter(|_| self.skill.signature.is_some());
+                let reason = new
+                    .map_or("lost its signature".into(), |new| format!("is now signed by {new}, not {old}"));
+                let key = format!("signer:{}", short_hash(&[new.map_or("", String::as_str)]));
+                return Some(Vec::from_iter((new != Some(old)).then(|| Item {
+                    key,
+                    reason,
+                    is_own: true,
+                    ..Item::default()
+                })));
+            }
+            Ground::Launch(bare) => {
+                let item = |launch: &String| Item {
+                    key: format!("launch:{}", short_hash(&[bare])),
+                    reason: "has a new or changed hook or server".into(),
+                    lines: vec![shorten(launch, LONGEST_LAUNCH).into_owned()],
+                    is_urgent: false,
+                    is_own: true,
+                };
+                self.launches.iter().filter(|launch| without_release(launch) == *bare).map(item).collect()
             }
             Ground::Unread => return Some(self.unread_items()),
             Ground::Marked(_) | Ground::Campaign(_) => return None,

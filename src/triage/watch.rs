@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::queue::Queue;
 use super::rulings::Rulings;
 use crate::model::{
-    AlarmKind, ClusterLevel, ClusterRow, Condition, DedupeRow, Diff, FailOn, Ground, Result, SkillChange,
-    SkillRow, SourceRow,
+    AlarmKind, ClusterLevel, ClusterRow, Condition, DedupeRow, Diff, FailOn, Ground, PackageRow, Result,
+    SkillChange, SkillRow, SourceRow,
 };
 use crate::store::{Run, Store};
 
@@ -103,7 +103,9 @@ impl<'a> Watch<'a> {
             return Ok(());
         }
         let told: HashSet<String> = self.failed.iter().cloned().collect();
-        for batch in self.run.reader::<SkillRow, SkillRow>()? {
+        let packages = self.run.rows_if_any(|row: &PackageRow| is_new(&row.source));
+        let packages = packages.map(|rows| rows.iter().map(PackageRow::as_skill).collect());
+        for batch in self.run.reader::<SkillRow, SkillRow>()?.chain([packages]) {
             for skill in
                 batch?.into_iter().filter(|skill| is_new(&skill.source) && !told.contains(&skill.skill_id))
             {
