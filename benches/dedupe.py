@@ -15,6 +15,7 @@ import argparse
 import json
 import os
 import random
+import shutil
 import tempfile
 import time
 from collections.abc import Callable
@@ -32,8 +33,9 @@ EMBEDDED_SAMPLE = 2000
 
 
 def forget_pairs(store: Path) -> Path:
-    for name in ("bodies", "copies", "likenesses", "overlaps-exact"):
+    for name in ("bodies", "copies", "likenesses", "overlaps-exact", "traits", "kin"):
         (store / "index" / name).unlink(missing_ok=True)
+    shutil.rmtree(store / "index/clues", ignore_errors=True)
     return store
 
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use foldhash::HashSet;
 
-use super::addresses::{address_of, is_shared, is_well_known, site_of};
+use super::addresses::{Address, is_shared, is_well_known, site_of};
 use super::lookalike::{look_alike, oddness};
 use super::precedence::Descent;
 use super::signs::Sign;
@@ -56,42 +56,52 @@ impl<'a> Claim<'a> {
         self.findings().any(|finding| finding.severity == Severity::Critical)
     }
 
-    /// Whether the original has anything to do with the host's owner.
-    fn original_knows(self, host: &str) -> bool {
-        let (site, row) = (site_of(host), self.original.row);
-        let is_named = || {
-            let text = self.original.skill_md().to_ascii_lowercase();
-            let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '-';
-            text.match_indices(site).any(|(at, _)| {
-                !text[..at].ends_with(is_in_name) && !text[at + site.len()..].starts_with(is_in_name)
-            })
+    /// Whether the original has this name, and not as part of a longer one.
+    fn original_says(self, name: &str) -> bool {
+        let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '-';
+        let says = |text: &str| {
+            let text = text.to_ascii_lowercase();
+            let is_whole = |at: usize| {
+                !text[..at].ends_with(is_in_name) && !text[at + name.len()..].starts_with(is_in_name)
+            };
+            text.match_indices(name).any(|(at, _)| is_whole(at))
         };
-        row.hosts.iter().chain(&row.sends_to).any(|known| site_of(known) == site) || is_named()
+        self.original.signs.iter().any(|sign| says(sign.finding.quote())) || says(&self.original.skill_md())
     }
 
-    /// Whether the finding leads to somebody whom the original does not know.
-    fn leads_elsewhere(self, finding: &FindingRow) -> bool {
-        address_of(finding).is_some_and(|address| match address.split('/').collect::<Vec<_>>()[..] {
-            [_, account, ..] => {
-                let part = format!("/{account}").to_lowercase();
-                let quoted = |sign: &Sign| sign.finding.quote().to_lowercase().contains(&part);
-                !self.original.signs.iter().any(quoted)
-                    && !self.original.skill_md().to_lowercase().contains(&part)
+    /// Whether the original has anything to do with the host's owner.
+    fn original_knows(self, host: &str) -> bool {
+        self.original.row.hosts.iter().any(|known| site_of(known) == site_of(host))
+            || self.original_says(site_of(host))
+    }
+
+    /// Whether the finding leads to somebody whom the original does not know. `None` if that cannot be told.
+    fn leads_elsewhere(self, finding: &FindingRow) -> Option<bool> {
+        match Address::of(finding) {
+            Address::Unknown => None,
+            Address::WellKnown => Some(false),
+            Address::Host(host) => Some(!self.original_knows(host)),
+            Address::Path(host, path) => {
+                // One account has pages and files on two hosts, such as github.com and githubusercontent.com.
+                let (ending, account) =
+                    (host.rsplit('.').next()?, path.split('/').next()?.to_ascii_lowercase());
+                Some(!self.original_says(&format!("{ending}/{account}")))
             }
-            _ => !self.original_knows(&address),
-        })
+        }
     }
 
     fn counts(self, finding: &FindingRow) -> bool {
         let is_new_kind = || {
             let is_alike =
                 |old: &Sign| old.finding.rule == finding.rule && old.finding.severity >= finding.severity;
-            !self.original.signs.iter().any(is_alike) || self.leads_elsewhere(finding)
+            !self.original.signs.iter().any(is_alike) || self.leads_elsewhere(finding) == Some(true)
         };
         let may_count = match self.descent {
             _ if finding.severity == Severity::Critical => return self.is_verbatim || is_new_kind(),
             Descent::Later => true,
-            Descent::Unknown => LURES.contains(&&*finding.rule),
+            Descent::Unknown => {
+                LURES.contains(&&*finding.rule) && self.leads_elsewhere(finding) != Some(false)
+            }
             Descent::Rightful => false,
         };
         may_count && is_new_kind() && !self.original.has_lost_file_of(finding)
@@ -108,12 +118,11 @@ impl<'a> Claim<'a> {
         let counts = move |host: &&'a String| {
             let mut places = self.copy.findings_about(host).peekable();
             let is_added = |finding: &FindingRow| {
-                !self.original.has_lost_file_of(finding)
-                    && (!is_shared(host) || self.leads_elsewhere(finding))
+                !self.original.has_lost_file_of(finding) && self.leads_elsewhere(finding) != Some(false)
             };
             self.descent != Descent::Rightful
                 && !is_well_known(host)
-                && !self.original_knows(host)
+                && (is_shared(host) || !self.original_knows(host))
                 && (places.peek().is_none() || places.any(is_added))
         };
         self.copy.new_hosts(self.original).filter(counts)

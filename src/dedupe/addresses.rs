@@ -12,6 +12,7 @@ struct Hosts {
     shared: Vec<String>,
     well_known: Vec<String>,
     well_known_accounts: Vec<String>,
+    placeholders: Vec<String>,
 }
 
 static HOSTS: LazyLock<Hosts> = LazyLock::new(|| {
@@ -29,11 +30,14 @@ pub fn is_shared(host: &str) -> bool {
     is_among(&HOSTS.shared, host)
 }
 
-/// Whether it is a known vendor's, a placeholder, or no place on the internet.
 pub fn is_well_known(host: &str) -> bool {
-    let is_private =
-        matches!(host.parse(), Ok(IpAddr::V4(address)) if address.is_private() || address.is_link_local());
-    is_private || (is_among(&HOSTS.well_known, host) && !is_shared(host))
+    is_among(&HOSTS.well_known, host) && !is_shared(host) && !is_among(&HOSTS.rented, host)
+}
+
+/// Whether two skills that name it need not mean one machine.
+pub fn is_placeholder(host: &str) -> bool {
+    matches!(host.parse(), Ok(IpAddr::V4(address)) if address.is_private() || address.is_link_local())
+        || HOSTS.placeholders.iter().any(|name| name == host)
 }
 
 /// The part of a host's name that one owner has: `acme.com` for `api.acme.com`.
@@ -46,20 +50,41 @@ pub fn site_of(host: &str) -> &str {
     }
 }
 
-/// Where a finding points, as closely as it takes to tell one owner from another: the host, or on a
-/// shared host the address. `None` if that is well known, or cannot be told.
-pub fn address_of(finding: &FindingRow) -> Option<String> {
-    let host = finding.host.as_deref().filter(|host| !is_well_known(host))?;
-    if !is_shared(host) {
-        return Some(host.into());
+/// Where a finding points.
+pub enum Address<'a> {
+    /// It names no host, or too little of a path on a shared one.
+    Unknown,
+    WellKnown,
+    Host(&'a str),
+    /// A shared host, and the path on it, which starts with an account or the like.
+    Path(&'a str, &'a str),
+}
+
+impl<'a> Address<'a> {
+    pub fn of(finding: &'a FindingRow) -> Self {
+        match finding.host.as_deref() {
+            None => Self::Unknown,
+            Some(host) if is_well_known(host) => Self::WellKnown,
+            Some(host) if is_shared(host) => Self::on_shared(host, finding.quote()).unwrap_or(Self::Unknown),
+            Some(host) => Self::Host(host),
+        }
     }
-    let (_, rest) = finding.excerpt.as_ref()?.as_str().split_once(&format!("{host}/"))?;
-    let length =
-        rest.find(|c: char| !c.is_ascii_alphanumeric() && !"/-_.~@%+".contains(c)).unwrap_or(rest.len());
-    let path = rest[..length].trim_end_matches(['.', '/']);
-    // What is masked, cut or left to a variable may be anybody's.
-    let is_whole = !path.is_empty() && !rest[length..].starts_with(['[', '…', '$', '{', '<', '*', ':']);
-    let account = path.split('/').next()?;
-    let is_known = HOSTS.well_known_accounts.iter().any(|known| known.eq_ignore_ascii_case(account));
-    (is_whole && !is_known && host != "api.github.com").then(|| format!("{host}/{path}"))
+
+    fn on_shared(host: &'a str, quote: &'a str) -> Option<Self> {
+        let (_, rest) = quote.split_once(&format!("{host}/"))?;
+        let length =
+            rest.find(|c: char| !c.is_ascii_alphanumeric() && !"/-_.~@%+".contains(c)).unwrap_or(rest.len());
+        let path = rest[..length].trim_end_matches(['.', '/']);
+        let account = path.split('/').next()?;
+        let is_on_github = host == "github.com" || host == "raw.githubusercontent.com";
+        if host == "api.github.com"
+            || (is_on_github
+                && HOSTS.well_known_accounts.iter().any(|known| known.eq_ignore_ascii_case(account)))
+        {
+            return Some(Self::WellKnown);
+        }
+        // What is masked, cut or left to a variable may be anybody's.
+        let is_whole = !path.is_empty() && !rest[length..].starts_with(['[', '…', '$', '{', '<', '*', ':']);
+        is_whole.then_some(Self::Path(host, path))
+    }
 }

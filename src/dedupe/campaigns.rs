@@ -4,11 +4,20 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
-use super::addresses::address_of;
+use super::addresses::{Address, is_placeholder};
 use super::precedence::Precedence;
 use super::signs::Signs;
 use crate::index::Corpus;
 use crate::model::{CampaignRow, Confidence, FindingRow, Severity};
+
+/// What ties the finding's skill to others, if anything does.
+fn address_of(finding: &FindingRow) -> Option<String> {
+    match Address::of(finding) {
+        Address::Host(host) if !is_placeholder(host) => Some(host.into()),
+        Address::Path(host, path) => Some(format!("{host}/{path}")),
+        _ => None,
+    }
+}
 
 /// By address, the largest campaign first, and within it the worst skill.
 pub fn campaigns(corpus: &Corpus, signs: &Signs, precedence: &Precedence) -> Vec<CampaignRow> {

@@ -6,7 +6,8 @@ use foldhash::HashSet;
 use jiff::Timestamp;
 
 use crate::index::preference;
-use crate::model::{CanonicalReason, Result, SkillRow, SourceRow, Trust, Verdict};
+use crate::model::{CanonicalReason, Result, Signature, SkillRow, SourceRow, Trust, Verdict};
+use crate::origin::owner_in_path;
 use crate::store::Run;
 
 /// What is known of a copy, beside the skill that it is held against.
@@ -23,8 +24,8 @@ pub struct Precedence {
     trusted_sources: HashSet<String>,
 }
 
-fn is_signed(_skill: &SkillRow) -> bool {
-    false
+fn is_signed(skill: &SkillRow) -> bool {
+    skill.signature == Some(Signature::Verified)
 }
 
 /// An author can forge a commit's date, so our own first sighting comes before it.
@@ -80,8 +81,10 @@ impl Precedence {
         if copy.owner.is_some() && copy.owner == original.owner {
             return Descent::Rightful;
         }
-        // A skill that only we have dated may be of any age.
-        let date = |skill: &SkillRow| skill.first_seen.filter(|date| Some(*date) < skill.first_scanned);
+        // A skill may be of any age if only we have dated it, or somebody who collected it.
+        let is_dated =
+            |skill: &SkillRow| skill.first_seen < skill.first_scanned && owner_in_path(&skill.path).is_none();
+        let date = |skill: &SkillRow| skill.first_seen.filter(|_| is_dated(skill));
         let by_dates =
             date(copy).zip(date(original)).map_or(Ordering::Equal, |(copy, original)| copy.cmp(&original));
         let by_trust = self.is_vouched_for(original).cmp(&self.is_vouched_for(copy));

@@ -125,7 +125,9 @@ impl<'a> Weighed<'a> {
         let own = &self.weights[channel.start_in(self.traits)..][..a.len()];
         let theirs = &other.weights[channel.start_in(other.traits)..][..b.len()];
         let total = |weights: &[u8]| weights.iter().map(|weight| u32::from(*weight)).sum::<u32>() as f32;
-        shared(a, b, |at| own[at].into()) as f32 / ((total(own) * total(theirs)).sqrt() + DOUBT * FULL_WEIGHT)
+        // Any two texts have a few words in common.
+        let doubt = if matches!(channel, Channel::Words | Channel::Phrases) { 2.0 * DOUBT } else { DOUBT };
+        shared(a, b, |at| own[at].into()) as f32 / ((total(own) * total(theirs)).sqrt() + doubt * FULL_WEIGHT)
     }
 
     /// `None` if they are no kin.
@@ -150,7 +152,11 @@ impl<'a> Weighed<'a> {
         let is_rewording = match names {
             // Two people who write of one library share its terms, but not their phrases or examples.
             Names::Same => whole >= 0.5 || (whole >= 0.38 && (phrases >= 0.25 || code >= 0.4)),
-            Names::Compatible => whole >= 0.5 && words >= MOST_WORDS_IN_TRANSLATION && subject >= 0.35,
+            // A template gives an outline and terms to skills that have nothing else in common.
+            Names::Compatible => {
+                let goes_past_template = phrases >= 0.2 || code >= 0.4 || subject >= 0.6;
+                whole >= 0.5 && words >= MOST_WORDS_IN_TRANSLATION && subject >= 0.35 && goes_past_template
+            }
             Names::Rival | Names::Siblings => {
                 let differ_in_subject =
                     [(a, b), (b, a)].iter().all(|(a, b)| has_topic_beyond(a, b, Channel::Subject));

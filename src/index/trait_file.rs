@@ -15,7 +15,7 @@ use crate::model::{Digest, FileRow, Observer, Result, SkillRow, row};
 use crate::skill::{body_of, is_skill_md};
 
 /// Covers the traits and the clues.
-pub(super) const FORMAT: &str = "traits 1";
+pub(super) const FORMAT: &str = "traits 2";
 const TRAITS: usize = 0;
 const ENDS: usize = 1;
 const KEYS: usize = 2;

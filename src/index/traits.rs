@@ -113,9 +113,10 @@ fn tokens(text: &str) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-/// Whether no ordinary word is spelled so.
+/// Whether no ordinary word, nor a step's number, is spelled so.
 fn is_term(token: &[u8]) -> bool {
-    token.len() > 1 && token[1..].iter().any(|byte| !byte.is_ascii_lowercase() && *byte != b'-')
+    let is_small_number = token.len() < 3 && token.iter().all(u8::is_ascii_digit);
+    !is_small_number && token[1..].iter().any(|byte| !byte.is_ascii_lowercase() && *byte != b'-')
 }
 
 /// What a section holds, whatever its words are.
@@ -234,7 +235,6 @@ pub fn traits_of<'a>(
     if reader.common_english_words * WORDS_PER_COMMON_WORD > reader.words {
         reader.add(Channel::English, 0);
     }
-    reader.read_prose(description);
     files.for_each(|digest| reader.add(Channel::Files, hash(digest.as_bytes())));
     let said = [stems(title), stems(description)].concat();
     for word in stems(name) {

@@ -73,10 +73,10 @@ pub fn run(mut args: Args, context: &Context) -> Result<Reply> {
     if let Some(shard) = shard {
         return run_share(context, settings, shard, model);
     }
-    let store = match wants_scan {
-        true => audit::scan(&args.scan, context)?.0,
+    let (store, is_damaged) = match wants_scan {
+        true => audit::scan(&args.scan, context).map(|(store, scan, _)| (store, scan.damaged_folders > 0))?,
         // So that a mistyped --store makes no new one.
-        false => context.open_store().and_then(|_| context.write_store())?,
+        false => (context.open_store().and_then(|_| context.write_store())?, false),
     };
     let corpus = Corpus::latest(&store)?;
     let summary = find(context, &store, &corpus, settings, model)?;
@@ -84,8 +84,9 @@ pub fn run(mut args: Args, context: &Context) -> Result<Reply> {
     if failing > 0 {
         context.console.warn(&format!("--fail-on is met by the findings of {}", counted(failing, "skill")));
     }
-    let lacks_evidence =
-        summary.lacks_evidence(&fail_on) || corpus.skills.iter().any(|skill| fail_on.lacks_evidence(skill));
+    let lacks_evidence = is_damaged
+        || summary.lacks_evidence(&fail_on)
+        || corpus.skills.iter().any(|skill| fail_on.lacks_evidence(skill));
     let status = Status::of_gate(failing > 0 || summary.fails(&fail_on), lacks_evidence);
     context.reply(status, &summary, || summary_text(&summary))
 }

@@ -108,6 +108,9 @@ fn siblings_and_skills_of_one_template_are_no_family() {
         let text = body("template", 20) + &body(vendor, 4);
         skill(&work, vendor, &format!("Drives {vendor} through its API. Use for {vendor} tasks."), &text);
     }
+    for topic in ["boats", "trains"] {
+        skill(&work, topic, ROTATES, &crate::history::prose(topic));
+    }
     let summary = dedupe(&work);
     assert_eq!([&summary["derived"], &summary["redundant"]], [0, 0]);
 }
