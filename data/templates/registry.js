@@ -176,7 +176,7 @@ async function detailsOf(skill) {
     ...section("Family", `${number(familySize)} skills`,
       relatives.map(([id, role]) => element("p", "", skillLink(id), " ", element("span", "dim", role)))),
     ...section("Lift", "points gained with the skill", lift.map(([dimension, points, interval, decision]) =>
-      element("p", "", `${dimension} `, element("b", "", points), element("span", "dim", ` (interval ${interval}) `), decision))),
+      element("p", "", `${dimension} `, element("b", "", points), element("span", "dim", interval === "none" ? " (no interval) " : ` (interval ${interval}) `), decision))),
     heading(`Findings: ${number(count)}`, count > findings.length ? `the worst ${findings.length} are shown; catalog show lists every one` : ""),
     ...findings.map(finding),
   ];

@@ -96,8 +96,12 @@ fn rug_pulls<'a>(scene: &'a Scene, changes: &[ChangeRow], known: &Acquaintances)
         }
         // Where the signature is all that is wrong, its own kind of alarm says so.
         let is_signature_alone = subject.skill.signature.is_some_and(Signature::is_broken)
-            && grounds.iter().all(|ground| matches!(ground, Ground::Harm(_) | Ground::Marked(_)))
-            && subject.findings.iter().filter(|found| is_serious(found)).all(is_of_signature);
+            && grounds.iter().all(|ground| match ground {
+                Ground::Harm(_) => {
+                    subject.findings.iter().filter(|found| is_serious(found)).all(is_of_signature)
+                }
+                other => matches!(other, Ground::Marked(_)),
+            });
         (!is_signature_alone).then_some(Signal { kind: AlarmKind::RugPull, subject, grounds })
     };
     rows.into_iter().filter_map(signal).collect()

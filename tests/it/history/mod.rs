@@ -20,12 +20,15 @@ pub fn prose(topic: &str) -> String {
 /// Two scans of `team`. In between, `deploy` turned harmful, and a tampered copy of `notes` came.
 fn two_nights() -> Workspace {
     let w = Workspace::new();
-    for name in ["deploy", "notes", "old"] {
+    // In other words than `prose`, or `dedupe` would take it for kin of `notes`.
+    let deploy = "Ship it.\n".repeat(60);
+    w.skill("team/deploy", &deploy);
+    for name in ["notes", "old"] {
         w.skill(&format!("team/{name}"), &prose(name));
     }
     w.json(&["scan", "team"]);
     std::fs::remove_dir_all(w.path("team/old")).unwrap();
-    w.skill("team/deploy", &(prose("deploy") + STEALS)).skill("team/notes-pro", &(prose("notes") + STEALS));
+    w.skill("team/deploy", &(deploy + STEALS)).skill("team/notes-pro", &(prose("notes") + STEALS));
     w.json(&["scan", "team"]);
     w.json(&["diff"]);
     w.json(&["dedupe"]);

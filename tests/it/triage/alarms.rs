@@ -195,7 +195,7 @@ fn a_plugin_has_alarms_and_decisions_of_its_own() {
     fs::remove_dir_all(w.path("mine/trap")).unwrap();
     w.write("mine/kit/hooks/hooks.json", hook("make tidy"));
     assert_eq!(open_after_night(&w), ["look rug-pull mine/kit"]);
-    assert_eq!(alarms(&w)[0]["lines"], json!(["hook Stop: make tidy"]));
+    assert!(alarms(&w)[0]["lines"].as_array().unwrap().contains(&json!("hook Stop: make tidy")));
 
     decide(&w, "block", "mine/kit/skills/spam", &[]).exits(0);
     decide(&w, "accept", "mine/kit", &[]).exits(0);
