@@ -87,6 +87,8 @@ fn the_rest(tour: &mut Tour) {
         (1, "scan team --fail-on dangerous"),
         (0, "scan team --config quiet.toml --store store"),
         (0, "diff"),
+        (0, "scan team --checks schema"),
+        (0, "diff"),
         (0, "scan team --shard 1/2 --store one"),
         (0, "scan team --shard 2/2 --store two"),
         (2, "merge one --store merged"),

@@ -203,7 +203,7 @@ fn a_plugin_has_alarms_and_decisions_of_its_own() {
     assert_eq!(open_after_night(&w), NONE);
     assert_eq!(
         open_after_night(w.skill("mine/kit/skills/tidy", STEALS)),
-        ["act rug-pull mine/kit/skills/tidy"]
+        ["act rug-pull mine/kit/skills/tidy", "act rug-pull mine/kit"]
     );
 }
 
