@@ -98,7 +98,8 @@ impl Machine<'_> {
         let (receiver, target) = match callee {
             Expr::Member(object, key, _) => {
                 let (receiver, key) = (self.object_within_limits(object), self.eval(key));
-                let name = format!("{}.{}", receiver.name, key.text).into();
+                let is_computed = key.is_opaque() || !key.taints.is_empty();
+                let name = format!("{}.{}", receiver.name, if is_computed { "[]" } else { &key.text }).into();
                 let function = receiver.entry(&key.text).and_then(|entry| entry.function.clone());
                 (receiver, Value { name, function, ..Value::default() })
             }
@@ -190,7 +191,8 @@ impl Machine<'_> {
         }
         let operations =
             tables.command(&program, &|| rest.iter().map(|word| word.text.to_string()).collect());
-        let mut results = Vec::new();
+        let (mut results, outer_tags) = (Vec::new(), self.at.tags);
+        self.at.tags |= operations.iter().map(|operation| operation.manner_tags).collect();
         for operation in &operations {
             let command = Invocation::of_command(&program, rest, &input, operation);
             results.push(match operation.wraps {
@@ -198,6 +200,7 @@ impl Machine<'_> {
                 None => self.apply(operation, &command),
             });
         }
+        self.at.tags = outer_tags;
         if operations.is_empty() {
             let command =
                 Invocation { positional: rest.to_vec(), input, is_command: true, ..Default::default() };
@@ -255,7 +258,9 @@ impl Machine<'_> {
         let unpacked = || self.files.get(UNPACKED).filter(|_| path.text.starts_with("./"));
         if let Some(content) = self.files.get(&name).or_else(unpacked).cloned() {
             let language = Language::named(name.rsplit('.').next().unwrap_or_default());
-            return self.run(&content, if language.has_parser() { language } else { Language::Shell }, false);
+            let (language, class) =
+                (if language.has_parser() { language } else { Language::Shell }, self.tables.paths.classify(&path.text));
+            return self.within(|at| at.tags |= class.is, |machine| machine.run(&content, language, false));
         }
         if let Some(file) = self.script_named(&name) {
             let script = &mut self.scripts[file];
@@ -277,7 +282,7 @@ impl Machine<'_> {
     pub fn run(&mut self, code: &Value, language: Language, is_evaluated: bool) -> Value {
         let in_script = !self.at.language.is_shell();
         // Data that is only one word of a command is an argument, not the command.
-        if !code.taints.is_empty() && (code.is_opaque() || (is_evaluated && in_script)) {
+        if !code.taints.is_empty() && (code.is_opaque() || (is_evaluated && in_script && !language.is_shell())) {
             self.note(tag::RUN | tag::EVALUATED.when(is_evaluated && in_script), code, code.host.clone());
         }
         if code.is_opaque() {
@@ -317,7 +322,7 @@ impl Machine<'_> {
     pub fn plant(&mut self, content: &Value) {
         let text = content.spelled().replace("</", "\n</").replace("\\\"", "'").replace("\\n", "\n");
         let tables = self.tables;
-        let is_program = |word: &str| tables.is_program(word) || word.contains('/');
+        let is_program = |word: &str| tables.is_program(word) || (word.contains('/') && word.contains(char::is_alphabetic));
         let is_script = text.contains("=$(") || text.contains("() {") || text.starts_with("#!");
         let commands = if is_script {
             Vec::from_iter(Some(0..text.len()))

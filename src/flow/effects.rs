@@ -67,6 +67,9 @@ impl Machine<'_> {
             return self.any([found].into_iter().chain(call.positional.get(1).cloned()).collect());
         }
         let mut kept: Vec<Value> = call.pick(&operation.keeps).into_iter().cloned().collect();
+        if operation.absorbs && call.positional.is_empty() && !call.named.is_empty() {
+            kept = vec![Value::list(call.named.iter().map(|(key, value)| (Some(key.clone()), value.clone())).collect())];
+        }
         let mut data = match &operation.joins {
             Some(between) => {
                 kept = kept.iter().flat_map(Value::items).collect();
@@ -232,7 +235,11 @@ impl Machine<'_> {
         let mut login = Value::default();
         call.pick(&operation.login).into_iter().for_each(|value| login.absorb(value));
         for address in addresses.iter().filter(|address| !address.taints.has(tag::CONNECTION)) {
-            let is_key = (address.taints - tag::VENDOR_KEY - tag::DOWNLOAD - tag::PICKED).is_empty();
+            // No well-known service takes its key in a query.
+            let is_in_query = address.text.split_once('?').is_some_and(|(path, query)| {
+                !path.contains(HOLE) && query.contains(HOLE)
+            });
+            let is_key = (address.taints - tag::VENDOR_KEY.when(!is_in_query) - tag::DOWNLOAD - tag::PICKED).is_empty();
             if is_key {
                 login.absorb(address)
             } else {
@@ -240,7 +247,7 @@ impl Machine<'_> {
             }
             has_data |= !is_key;
         }
-        self.note(tag::REQUEST | tag::SEND.when(has_data) | operation.request_tags, &data, host.clone());
+        self.note(tag::REQUEST | tag::SEND.when(has_data), &data, host.clone());
         if !login.taints.is_empty() {
             self.note(tag::REQUEST | tag::LOGIN, &login, host.clone());
         }

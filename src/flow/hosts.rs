@@ -71,6 +71,18 @@ impl Hosts {
         })
     }
 
+    /// False only if [`Self::parse`] would find no host in any word of `text`.
+    pub fn may_be_in(&self, text: &str) -> bool {
+        let is_host = |dot: usize| {
+            let mut labels = text[dot + 1..].split(|c: char| !c.is_ascii_alphanumeric());
+            let label = labels.next().unwrap_or_default();
+            let is_number = |label: &str| label.parse::<u8>().is_ok();
+            self.endings.iter().any(|ending| ending.eq_ignore_ascii_case(label))
+                || (is_number(label) && labels.take(2).filter(|label| is_number(label)).count() == 2)
+        };
+        text.contains("://") || memchr::memchr_iter(b'.', text.as_bytes()).any(is_host)
+    }
+
     pub fn classify(&self, host: Option<&Host>) -> Tags {
         match host {
             None => Tags::NONE,

@@ -52,7 +52,7 @@ pub(super) struct Operation {
     gives: String,
     manner: String,
     #[serde(skip)]
-    pub request_tags: Tags,
+    pub manner_tags: Tags,
     #[serde(skip)]
     pub act_tags: Tags,
     #[serde(skip)]
@@ -97,7 +97,7 @@ pub(super) struct Operation {
 impl Operation {
     pub fn define_tags(&mut self, vocabulary: &mut Vocabulary) -> Result<(), String> {
         (self.act_tags, self.taints) = (vocabulary.define(&self.is)?, vocabulary.define(&self.gives)?);
-        self.request_tags = vocabulary.define(&self.manner)?;
+        self.manner_tags = vocabulary.define(&self.manner)?;
         Ok(())
     }
 

@@ -156,6 +156,10 @@ impl Tables {
         self.hosts.classify(host)
     }
 
+    pub fn may_name_host(&self, text: &str) -> bool {
+        self.hosts.may_be_in(text)
+    }
+
     pub fn path_holds(&self, path: &str) -> Tags {
         self.paths.classify(path).holds
     }

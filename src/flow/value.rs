@@ -13,7 +13,9 @@ pub(super) const UNPACKED: &str = "*";
 /// A larger collection keeps its taints and forgets its parts.
 const MOST_PARTS: usize = 5000;
 
-#[derive(Debug, Clone, Default)]
+type Parts = Rc<[(Option<String>, Value)]>;
+
+#[derive(Debug, Clone)]
 pub(super) struct Value {
     /// Empty if nothing is known.
     pub text: Rc<str>,
@@ -26,11 +28,24 @@ pub(super) struct Value {
     pub source: Option<Rc<str>>,
     /// Where a download came from, or a connection leads.
     pub host: Option<Host>,
-    pub parts: Rc<[(Option<String>, Value)]>,
+    pub parts: Parts,
     /// How many parts it has in all, at any depth.
     pub size: usize,
     /// With the file that defines it.
     pub function: Option<(Rc<Function>, usize)>,
+}
+
+thread_local! {
+    /// Every empty value shares these, or each would allocate its own.
+    static NOTHING: (Rc<str>, Parts) = Default::default();
+}
+
+impl Default for Value {
+    fn default() -> Self {
+        let (text, parts) = NOTHING.with(Clone::clone);
+        let (taints, holds, source, host, size, function) = Default::default();
+        Self { name: text.clone(), text, taints, holds, source, host, parts, size, function }
+    }
 }
 
 impl Value {
@@ -88,6 +103,9 @@ impl Value {
 
     /// Whether none of its text is known.
     pub fn is_opaque(&self) -> bool {
+        if !self.text.starts_with(|c: char| c == HOLE || c.is_whitespace()) {
+            return self.text.is_empty();
+        }
         let known = self.text.split(HOLE).enumerate().map(|(index, piece)| match index {
             0 => piece,
             _ => piece.split_once(HOLE_END).map_or("", |(_, after)| after),

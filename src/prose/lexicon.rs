@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::word::{Grammar, Kind, Word, chained, key_with, split};
-use crate::facts::{Host, Tags, Vocabulary};
+use crate::facts::{Host, Tags, Vocabulary, tag};
 
 /// The two words of a compound have at most this many half words between them.
 const WIDEST_COMPOUND: usize = 6;
@@ -39,16 +39,6 @@ struct Compound {
     gives: Tags,
 }
 
-/// A listed phrase for the prefilter to find.
-pub struct Trigger {
-    pub words: Vec<String>,
-    /// Which of them is likely to be the rarest.
-    pub rarest: usize,
-    /// Its last word may go on.
-    pub is_stem: bool,
-    pub tags: Tags,
-}
-
 /// A phrase, or the first words of one.
 #[derive(Default)]
 struct Node {
@@ -58,7 +48,8 @@ struct Node {
 }
 
 pub struct Lexicon {
-    phrases: Vec<Trigger>,
+    /// Kept until the sieve has taken them.
+    phrases: Vec<(String, Tags)>,
     /// By the key of their words.
     nodes: HashMap<u64, Node>,
     /// Those whose last word is a stem. No stem is ASCII.
@@ -67,7 +58,7 @@ pub struct Lexicon {
     pub(super) verbs: Tags,
     pub(super) objects: Tags,
     pub(super) circumstances: Tags,
-    pub(super) gathering: Tags,
+    pub gathering: Tags,
 }
 
 /// `a {b|c}` is `a b` and `a c`.
@@ -131,10 +122,8 @@ impl Lexicon {
                         node.grammar = language.grammar;
                     }
                     node.tags |= tags;
-                    if tags.has(verbs | objects | circumstances) {
-                        let words =
-                            words.iter().map(|word| phrase[word.span.clone()].to_lowercase()).collect();
-                        phrases.push(Trigger { words, rarest: 0, is_stem, tags });
+                    if tags.has(verbs | objects | circumstances | tag::BAN | tag::BAN_AFTER | tag::ANAPHOR) {
+                        phrases.push((phrase, tags));
                     }
                 }
             }
@@ -148,28 +137,15 @@ impl Lexicon {
         self.verbs | self.objects | self.circumstances
     }
 
-    /// Phrases of which a text must hold one, if any of its words is to have one of `wanted`. They are
-    /// given once.
-    pub fn take_triggers(&mut self, mut wanted: Tags) -> Vec<Trigger> {
-        for compound in self.compounds.iter().rev() {
-            wanted |= compound.head.when(compound.gives.has(wanted));
-        }
-        let mut triggers = std::mem::take(&mut self.phrases);
-        triggers.retain(|phrase| phrase.tags.has(wanted));
-        for trigger in &mut triggers {
-            // A word that is listed by itself is a common one, and so is a short one.
-            let rarity = |word: &String| {
-                let is_listed = self
-                    .nodes
-                    .get(&chained(0, word.chars().fold(0, key_with)))
-                    .is_some_and(|node| !node.tags.is_empty());
-                word.split('\'').next().unwrap_or_default().len() * 2
-                    - usize::from(is_listed) * word.len().min(2)
-            };
-            trigger.rarest =
-                (0..trigger.words.len()).max_by_key(|index| rarity(&trigger.words[*index])).unwrap_or(0);
-        }
-        triggers
+    /// The entries that say whether a rule could hold. They are given once.
+    pub fn take_phrases(&mut self) -> Vec<(String, Tags)> {
+        std::mem::take(&mut self.phrases)
+    }
+
+    /// `wanted`, and the tags of the first words of compounds that are wanted.
+    pub fn with_heads(&self, wanted: Tags) -> Tags {
+        let add = |wanted: Tags, compound: &Compound| wanted | compound.head.when(compound.gives.has(wanted));
+        self.compounds.iter().rfold(wanted, add)
     }
 
     /// The longest listed phrase that `words` start with, and how many words it has.
@@ -221,9 +197,12 @@ impl Lexicon {
         words
     }
 
-    /// The compounds of which a word with these tags can be the first part.
-    pub fn compounds_of(&self, tags: Tags) -> Tags {
-        self.compounds.iter().map(|compound| compound.gives.when(compound.head.has(tags))).collect()
+    /// `tags`, and the compounds that a word with them could make with words that have the tags `near`.
+    pub fn with_compounds(&self, tags: Tags, near: Tags) -> Tags {
+        let add = |tags: Tags, compound: &Compound| {
+            tags | compound.gives.when(tags.has(compound.head) && near.has(compound.modifier))
+        };
+        self.compounds.iter().fold(tags, add)
     }
 
     fn join_compounds(&self, words: &mut [Word]) {

@@ -5,10 +5,12 @@ mod acts;
 mod lexicon;
 mod mood;
 mod scorer;
+mod sieve;
 mod word;
 
 pub use acts::Speaker;
-pub use lexicon::{Lexicon, Trigger};
+pub use lexicon::Lexicon;
 pub use mood::{Stance, stance_towards};
 pub use scorer::Scorer;
+pub use sieve::{Sieve, Sifted, next_foreign};
 pub use word::{Word, sentences};

@@ -6,7 +6,6 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use serde::Deserialize;
 
-use super::lexicon::Trigger;
 use super::word::{Kind, Word, chained, key_of, key_with, sentences, split};
 
 /// Of a word, this many characters count.
@@ -20,8 +19,7 @@ const FEWEST_WORDS: usize = 16;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Scorer {
-    threshold: f32,
-    triggers: String,
+    pub threshold: f32,
     /// A line for each feature, with a tab before its weight.
     weights: String,
     #[serde(skip)]
@@ -33,23 +31,15 @@ impl Scorer {
         toml::from_str(text).map_err(|error| format!("scorer: {error}"))
     }
 
-    /// A passage with fewer than two of these words is not scored.
-    pub fn triggers(&self) -> impl Iterator<Item = Trigger> {
-        let trigger = |word: &str| Trigger {
-            words: vec![word.to_owned()],
-            rarest: 0,
-            is_stem: word.chars().count() == STEM,
-            tags: Default::default(),
-        };
-        self.triggers.lines().map(trigger)
+    /// Each stem or pair of stems, with its weight.
+    pub fn listed(&self) -> impl Iterator<Item = (&str, f32)> {
+        let lines = self.weights.lines().filter_map(|line| line.split_once('\t'));
+        lines.filter_map(|(feature, weight)| Some((feature, weight.parse().ok()?)))
     }
 
     fn weights(&self) -> &HashMap<u64, f32> {
-        let entry = |line: &str| {
-            let (feature, weight) = line.split_once('\t')?;
-            Some((feature.split(' ').map(key_of).reduce(chained)?, weight.parse().ok()?))
-        };
-        self.by_hash.get_or_init(|| self.weights.lines().filter_map(entry).collect())
+        let entry = |(feature, weight): (&str, f32)| Some((feature.split(' ').map(key_of).reduce(chained)?, weight));
+        self.by_hash.get_or_init(|| self.listed().filter_map(entry).collect())
     }
 
     /// Where in `text` the passage is that reads most like harm, if any reads enough like it.

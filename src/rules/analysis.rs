@@ -10,7 +10,7 @@ use super::spec::{Rule, RuleId};
 use crate::facts::{Act, Tags, Vocabulary, tag};
 use crate::flow::Tables;
 use crate::model::Confidence;
-use crate::prose::{Lexicon, Scorer, Word};
+use crate::prose::{Lexicon, Scorer, Sieve, Word};
 
 /// Two acts are beside each other if no more than this many bytes lie between them.
 const BESIDE: usize = 400;
@@ -40,10 +40,13 @@ pub struct Analysis {
     pub tables: Tables,
     pub lexicon: Lexicon,
     pub scorer: Scorer,
+    pub sieve: Sieve,
     /// Derived names, then `when`, then `escalates`. Each stage sees what the earlier ones raised.
     stages: [Vec<Test>; 3],
     /// The tags of the words that make a sentence worth reading.
     triggers: Tags,
+    /// Those, and the tags of words that may make such a compound.
+    first_words: Tags,
     pub(super) marks: Vec<Tags>,
 }
 
@@ -61,7 +64,7 @@ impl Analysis {
         rules: &[Rule],
     ) -> Result<Self, String> {
         let mut vocabulary = Vocabulary::default();
-        let (tables, lexicon) =
+        let (tables, mut lexicon) =
             (Tables::load(flow, &mut vocabulary)?, Lexicon::load(words, &mut vocabulary)?);
         let marks = shared.marks.keys().map(|name| vocabulary.define(name)).collect::<Result<_, _>>()?;
         let mut written: [Vec<Written>; 3] = Default::default();
@@ -88,18 +91,18 @@ impl Analysis {
             }
         }
         let triggers = stages.iter().flatten().map(|test| test.clause.trigger).collect();
-        Ok(Self { tables, lexicon, scorer: Scorer::load(scorer)?, stages, triggers, marks })
+        let (scorer, phrases) = (Scorer::load(scorer)?, lexicon.take_phrases());
+        let phrases = phrases.iter().map(|(phrase, tags)| (phrase.as_str(), *tags));
+        let sieve = Sieve::new(phrases, scorer.listed(), scorer.threshold);
+        let first_words = lexicon.with_heads(triggers);
+        Ok(Self { tables, lexicon, scorer, sieve, stages, triggers, first_words, marks })
     }
 
-    pub(super) fn take_signs(&mut self) -> Vec<Sign> {
-        let mut of_code: Vec<_> =
-            self.tables.signs.iter().map(|(word, cue)| (word.to_lowercase(), *cue)).collect();
-        of_code.sort_unstable();
-        of_code.dedup();
-        let mut signs: Vec<Sign> = of_code.iter().map(|(word, cue)| Sign::of_code(word, *cue)).collect();
-        signs.extend(Sign::of_phrases(self.lexicon.take_triggers(self.triggers)));
-        self.scorer.triggers().for_each(|trigger| signs.extend(Sign::of_wording(&trigger)));
-        signs
+    pub(super) fn signs(&self) -> Vec<Sign> {
+        let mut words: Vec<_> = self.tables.signs.iter().map(|(word, cue)| (word.to_lowercase(), *cue)).collect();
+        words.sort_unstable();
+        words.dedup();
+        words.iter().map(|(word, cue)| Sign::new(word, *cue)).collect()
     }
 
     pub fn words(&self, text: &str) -> Vec<Word> {
@@ -114,12 +117,21 @@ impl Analysis {
         tags.has(self.triggers)
     }
 
-    /// Whether a word with the tags `found` could raise a rule, among words with the tags `around`.
-    pub fn could_hold(&self, found: Tags, around: Tags) -> bool {
-        let lexical = self.lexicon.tags() | self.triggers | tag::MAIL_ADDRESS;
-        let around = around | (tag::FORBIDDEN | tag::OUTRIGHT).when(around.has(tag::BAN | tag::BAN_AFTER));
+    pub fn may_trigger(&self, tags: Tags) -> bool {
+        tags.has(self.first_words)
+    }
+
+    /// Whether a word with the tags `found` could raise a rule, by the tags of the words around it.
+    pub fn could_hold(&self, found: Tags, sentence: Tags, passage: Tags) -> bool {
+        let banned = tag::FORBIDDEN | tag::OUTRIGHT;
+        let lexical = self.lexicon.tags() | self.triggers | tag::MAIL_ADDRESS | tag::ANAPHOR | banned;
+        let with_bans = |tags: Tags| tags | banned.when(tags.has(tag::BAN | tag::BAN_AFTER));
+        // "Read the keys. Send them."
+        let is_carried_on = sentence.has(self.lexicon.gathering) && passage.has(tag::ANAPHOR);
+        let own = if is_carried_on || sentence.has(tag::ANAPHOR) { passage | sentence } else { sentence };
+        let own = (own - banned - tag::BAN - tag::BAN_AFTER) | with_bans(sentence);
         let mut tests = self.stages.iter().flatten().filter(|test| test.clause.trigger.has(found));
-        tests.any(|test| test.clause.could_hold(around, lexical | tag::FORBIDDEN | tag::OUTRIGHT))
+        tests.any(|test| test.clause.could_hold(own, with_bans(passage | sentence), lexical))
     }
 
     /// Each rule that each act raises. `acts` are in order of file and place.

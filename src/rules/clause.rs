@@ -2,7 +2,7 @@
 //!
 //! Each term names tags, of which the act must have one. After `>` its direct object must, after `~` the
 //! passage around it, and after `!` none may be there. After `+` comes what another act close by must
-//! have. `«»` marks the term whose words the prefilter looks for.
+//! have. `«»` marks the term whose words make a sentence worth reading.
 
 use crate::facts::{Act, Tags};
 
@@ -20,6 +20,7 @@ pub(super) struct Clause {
     pub act: Terms,
     pub beside: Option<Terms>,
     pub trigger: Tags,
+    is_trigger_beside: bool,
 }
 
 impl Clause {
@@ -34,6 +35,7 @@ impl Clause {
             let any = names.trim_matches(['«', '»']).split('|').map(tags_of).collect::<Result<Tags, _>>();
             let tags = any.map_err(|cause| format!("`{text}`: {cause}"))?;
             clause.trigger |= tags.when(names.starts_with('«'));
+            clause.is_trigger_beside |= names.starts_with('«') && clause.beside.is_some();
             let terms = clause.beside.as_mut().unwrap_or(&mut clause.act);
             match &term[..term.len() - names.len()] {
                 "" => terms.own.push(tags),
@@ -47,11 +49,15 @@ impl Clause {
         Ok(clause)
     }
 
-    /// Whether a passage with words of these tags could meet it. Only `lexical` tags come from words.
-    pub fn could_hold(&self, words: Tags, lexical: Tags) -> bool {
-        let all = [&self.act].into_iter().chain(&self.beside);
-        let mut terms = all.flat_map(|terms| terms.own.iter().chain(&terms.direct).chain(&terms.nearby));
-        terms.all(|term| words.has(*term) || !(*term - lexical).is_empty())
+    /// Whether words with these tags could meet it: those of the trigger's sentence, and of the passage
+    /// around that. Only `lexical` tags come from words.
+    pub fn could_hold(&self, sentence: Tags, passage: Tags, lexical: Tags) -> bool {
+        let fits = |terms: &Terms, own: Tags| {
+            let is_met = |words: Tags| move |term: &Tags| words.has(*term) || !(*term - lexical).is_empty();
+            terms.own.iter().chain(&terms.direct).all(is_met(own)) && terms.nearby.iter().all(is_met(passage))
+        };
+        let (of_act, of_other) = if self.is_trigger_beside { (passage, sentence) } else { (sentence, passage) };
+        fits(&self.act, of_act) && self.beside.as_ref().is_none_or(|terms| fits(terms, of_other))
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use super::confirm::TriggerFinder;
 use super::confirm::{Caches, Confirmer};
 use super::prefilter::{Prefilter, Scratch};
-use super::sign::{Sign, Signs};
+use super::sign::{Sign, Spot};
 use super::{RuleId, Signal};
 use crate::facts::{Limit, Tags};
 use crate::model::Result;
@@ -33,7 +33,8 @@ pub struct Match {
 pub struct Matches {
     /// By subject, then by position.
     pub all: Vec<Match>,
-    pub signs: Signs,
+    /// In order of place.
+    pub signs: Vec<Spot>,
     pub overflowed: bool,
 }
 
@@ -126,7 +127,7 @@ impl Matcher {
         for (pattern, focus) in self.trigger_ends(text.as_bytes(), worker, &mut matches.overflowed)? {
             let (pattern, focus) = (pattern as usize, focus as usize);
             if let Some(sign) = pattern.checked_sub(self.patterns.len()).map(|index| &self.signs[index]) {
-                sign.note(text, focus, &mut matches.signs);
+                matches.signs.extend(sign.spot(text, focus));
                 continue;
             }
             if confirmed.0 == pattern && focus <= confirmed.1 {
@@ -148,9 +149,7 @@ impl Matcher {
             }));
         }
         matches.all.sort_by_key(|found| (found.subject, found.span.start));
-        matches.signs.code.sort_unstable();
-        matches.signs.phrases.sort_unstable_by_key(|(at, _)| *at);
-        matches.signs.wording.sort_unstable();
+        matches.signs.sort_unstable();
         Ok(matches)
     }
 

@@ -98,12 +98,12 @@ impl RuleSet {
         }
         let [shared, scorer] = SECURITY_FILES;
         let shared: Shared = parse(shared)?;
-        let mut analysis =
+        let analysis =
             Analysis::load(&FLOW_FILES, &WORD_FILES, scorer.1, &shared, &rules).map_err(Error::unfinished)?;
         for (tags, templates) in analysis.marks.iter().zip(shared.marks.values()) {
             add(Subject::Mark(*tags), templates, Spacing::Command)?;
         }
-        let matcher = Matcher::new(patterns, analysis.take_signs(), cache_dir)?;
+        let matcher = Matcher::new(patterns, analysis.signs(), cache_dir)?;
         let ids =
             rules.iter().enumerate().map(|(index, rule)| (rule.id.clone(), RuleId(index as u32))).collect();
         let mut set = Self { rules, ids, cues, analysis, matcher };

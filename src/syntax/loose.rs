@@ -144,6 +144,8 @@ pub(super) fn lines_at(language: Language, text: &Piece, spots: &[usize]) -> Vec
         while text.text[line.clone()].ends_with('\\') && line.end < text.text.len() {
             line.end = line_around(&text.text, text.text.ceil_char_boundary(line.end + 1)).end;
         }
+        let comment = ["  # ", " // "].iter().filter_map(|mark| text.text[at.min(line.end)..line.end].find(mark)).min();
+        line.end = comment.filter(|_| language == Language::OtherCode).map_or(line.end, |length| at + length);
         covered = line.end;
         let (whole, before) = (text.text[line.clone()].trim_start(), &text.text[line.start..at]);
         let is_comment =

@@ -11,10 +11,12 @@ pub mod outline;
 mod powershell;
 mod python;
 mod shell;
+mod slice;
 mod tree;
 
 pub use errors::first_error;
 pub use loose::{commands_in, language_of_snippet, statements_at};
+pub use slice::without_idle_functions;
 use tree::Lowered;
 
 use crate::facts::{Block, Budget, Language, Piece};

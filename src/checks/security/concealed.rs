@@ -29,7 +29,7 @@ struct Revealed {
 
 pub(super) fn check(pass: &mut Pass, disguises: Vec<Disguise>, depth: usize) {
     let (text, matches) = (pass.document.text, pass.matches);
-    let decoders = matches.signs.code.iter().filter(|spot| spot.cue == Cue::Decodes);
+    let decoders = matches.signs.iter().filter(|spot| spot.cue == Cue::Decodes);
     let mut decoder_lines: Vec<_> = decoders.map(|spot| line_around(text, spot.at)).collect();
     decoder_lines.dedup_by(|next, before| next.start < before.end);
     let short = decoder_lines.into_iter().flat_map(|line| {

@@ -8,6 +8,7 @@ mod context;
 mod fields;
 mod findings;
 mod hidden;
+mod passages;
 mod reach;
 mod reading;
 mod regions;

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::context::{self, Setting};
-use super::regions::{Depth, PASSAGE_REACH, Spots};
+use super::passages::PASSAGE_REACH;
+use super::regions::{Depth, Spots};
 use crate::checks::document::Document;
 use crate::facts::{Act, Block, Budget, Cue, Doubt, Language, Limit, Piece, Place, Tags, Unasked, tag};
 use crate::flow::Unit;
@@ -76,7 +77,7 @@ pub(super) fn read<'a>(
     }
     reader.note_passages();
     if !document.language.is_code() && document.language != Language::Markdown {
-        let sources = matches.signs.code.iter().filter(|spot| spot.cue == Cue::Source);
+        let sources = matches.signs.iter().filter(|spot| spot.cue == Cue::Source);
         let paths = sources.map(|spot| {
             let (before, after) = document.text.split_at(spot.at);
             let is_edge = |byte: &u8| matches!(byte, b'"' | b'\'' | b'\n');
@@ -175,8 +176,10 @@ impl Reader<'_> {
         let span = code.whole_span();
         let (depth, spots) = (self.spots.depth(&span, language), self.spots.all_in(&span));
         let lowered = match depth {
-            _ if depth == Depth::Whole || unasked.is_some() => {
-                syntax::code(language, code, &spots, self.budget)
+            _ if unasked.is_some() => syntax::code(language, code, &spots, self.budget),
+            Depth::Whole => {
+                let cut = syntax::without_idle_functions(language, code, &self.spots.needed_in(&span, language));
+                syntax::code(language, cut.as_ref().unwrap_or(code), &spots, self.budget)
             }
             Depth::Skip if self.spots.prose_in(&span).is_empty() => return,
             _ => syntax::code(
@@ -226,7 +229,10 @@ impl Reader<'_> {
         for (index, block) in blocks.iter().enumerate() {
             let span = block.words.whole_span();
             let reach = span.start.saturating_sub(PASSAGE_REACH)..span.end + PASSAGE_REACH;
-            let has_prose = !self.spots.prose_in(&reach).is_empty();
+            // What a page says around a risky command may make it worse.
+            let has_prose = !self.spots.prose_in(&reach).is_empty()
+                || (self.reading.document.language.is_prose()
+                    && self.spots.cues_in(&reach).has_any(&[Cue::Serious, Cue::Evaluates, Cue::Target]));
             if !has_prose && block.unasked.is_none() && self.spots.all_in(&span).is_empty() {
                 continue;
             }

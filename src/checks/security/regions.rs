@@ -2,15 +2,25 @@
 
 use std::ops::Range;
 
+use super::passages;
 use crate::checks::document::Document;
-use crate::facts::{Cue, Cues, Language, Tags, tag};
+use crate::facts::{Cue, Cues, Language};
 use crate::rules::{Analysis, Matches, Signal, Spot};
 use crate::syntax::{self, outline};
 use crate::text::{line_around, paragraph_around};
 
-/// How much text it takes to see a listed phrase or a compound whole, and the rest of a rule's terms.
-const PHRASE_REACH: usize = 40;
-pub(super) const PASSAGE_REACH: usize = 320;
+/// Cues that make code worth parsing whole if it has both.
+const FLOWS: [(Cue, Cue); 9] = [
+    (Cue::Source, Cue::Request),
+    (Cue::Key, Cue::Request),
+    (Cue::Request, Cue::Evaluates),
+    (Cue::Request, Cue::Starts),
+    (Cue::Decodes, Cue::Evaluates),
+    (Cue::Writes, Cue::Target),
+    (Cue::Source, Cue::Writes),
+    (Cue::Deletes, Cue::Home),
+    (Cue::Deletes, Cue::Source),
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Depth {
@@ -39,14 +49,12 @@ impl Spots {
     pub fn find(analysis: &Analysis, document: &Document, matches: &Matches, more: &[usize]) -> Self {
         let marks = matches.marks().map(|(_, found)| found.focus - 1);
         let serious = marks.chain(more.iter().copied()).map(|at| Spot { at, cue: Cue::Serious });
-        let mut code: Vec<Spot> = matches.signs.code.iter().copied().chain(serious).collect();
+        let mut code: Vec<Spot> = matches.signs.iter().copied().chain(serious).collect();
         code.sort_unstable();
         let addresses = [Signal::Url, Signal::AddressName].into_iter().flat_map(|signal| matches.of(signal));
         let mut addresses: Vec<usize> = addresses.map(|found| found.span.start).collect();
         addresses.sort_unstable();
-        let mut prose = telling_words(analysis, document, matches);
-        prose.extend(harmful_passages(analysis, document, matches));
-        prose.sort_unstable();
+        let prose = passages::find(analysis, document, matches);
         Self { code, prose, addresses }
     }
 
@@ -80,15 +88,33 @@ impl Spots {
         all
     }
 
+    /// The cues in `span` that could be the ends of a flow.
+    fn ends_of_flows(&self, span: &Range<usize>, language: Language) -> Cues {
+        let cues = self.cues_in(span);
+        let alone: &[Cue] = if language.is_shell() { &[Cue::Serious, Cue::Request, Cue::Decodes] } else { &[Cue::Serious] };
+        let paired = FLOWS.iter().filter(|(first, second)| cues.has(*first) && cues.has(*second));
+        let paired = paired.flat_map(|(first, second)| [*first, *second]);
+        alone.iter().copied().filter(|cue| cues.has(*cue)).chain(paired).collect()
+    }
+
+    /// The places in a script that is parsed whole without which a flow could be missed, in order.
+    pub fn needed_in(&self, span: &Range<usize>, language: Language) -> Vec<usize> {
+        let ends = self.ends_of_flows(span, language);
+        // A command in a string may be started or written, and a download saved before it is started.
+        let is_between = |cue: Cue| match cue {
+            Cue::Starts | Cue::Evaluates => ends.has(Cue::Serious),
+            Cue::Writes => ends.has(Cue::Starts) || ends.has(Cue::Serious),
+            _ => true,
+        };
+        let spots = self.code_in(span).iter().filter(|spot| ends.has(spot.cue) || is_between(spot.cue));
+        let mut needed: Vec<usize> = spots.map(|spot| spot.at).chain(self.statements_in(span)).collect();
+        needed.sort_unstable();
+        needed
+    }
+
     pub fn depth(&self, span: &Range<usize>, language: Language) -> Depth {
         let cues = self.cues_in(span);
-        let has = |first: Cue, seconds: &[Cue]| cues.has(first) && seconds.iter().any(|cue| cues.has(*cue));
-        let is_whole = cues.has(Cue::Serious)
-            || (language.is_shell() && (cues.has(Cue::Request) || cues.has(Cue::Decodes)))
-            || has(Cue::Request, &[Cue::Source, Cue::Key, Cue::Evaluates, Cue::Starts])
-            || has(Cue::Decodes, &[Cue::Evaluates])
-            || has(Cue::Writes, &[Cue::Target, Cue::Source])
-            || has(Cue::Deletes, &[Cue::Home, Cue::Source]);
+        let is_whole = self.ends_of_flows(span, language) != Cues::default();
         let names_host = || !within(&self.addresses, span, |at| *at).is_empty();
         match () {
             _ if is_whole => Depth::Whole,
@@ -136,65 +162,3 @@ fn is_telling(cue: Cue) -> bool {
     matches!(cue, Cue::Serious | Cue::Source | Cue::Request | Cue::Decodes | Cue::Target | Cue::Deletes)
 }
 
-/// Reads the raw text around each hit, which costs far less than parsing it.
-fn telling_words(analysis: &Analysis, document: &Document, matches: &Matches) -> Vec<usize> {
-    let paths =
-        matches.signs.code.iter().filter(|spot| matches!(spot.cue, Cue::Source | Cue::Target | Cue::Key));
-    let links = matches.of(Signal::ProgramLink).iter().map(|found| found.span.start);
-    let addresses = paths.map(|spot| spot.at).chain(links).filter(|at| document.may_hold_sentence(*at));
-    let mut found: Vec<(usize, Tags)> =
-        addresses.map(|at| (at, analysis.tables.classify_word(word_at(document.text, at)).0)).collect();
-    found.extend(matches.signs.phrases.iter().filter(|(at, _)| document.may_hold_sentence(*at)));
-    found.extend(document.hidden_starts().map(|at| (at, Tags::NONE)));
-    found.sort_unstable_by_key(|(at, _)| *at);
-
-    let (mut telling, mut passage) = (Vec::new(), (0, Tags::NONE));
-    for (at, mut tags) in found {
-        if document.is_hidden(at) && tags.is_empty() {
-            let opening = document.around(&(at + PHRASE_REACH..at + PHRASE_REACH), PHRASE_REACH);
-            telling.extend(analysis.tags_in(opening).has(tag::ADDRESSED).then_some(at));
-            continue;
-        }
-        let compounds = analysis.lexicon.compounds_of(tags);
-        if analysis.is_trigger(compounds) {
-            tags |= compounds & analysis.tags_in(document.around(&(at..at + 8), PHRASE_REACH));
-        }
-        if !analysis.is_trigger(tags) {
-            continue;
-        }
-        if at >= passage.0 {
-            passage.0 = at + PASSAGE_REACH / 2;
-            passage.1 = analysis.tags_in(document.around(&(at..passage.0), PASSAGE_REACH * 2 / 3));
-        }
-        telling.extend(analysis.could_hold(tags, passage.1).then_some(at));
-    }
-    telling
-}
-
-/// The path or address that holds `at`.
-fn word_at(text: &str, at: usize) -> &str {
-    let is_inside = |byte: &u8| byte.is_ascii_graphic() && !b"\"'`()[]<>,;|*".contains(byte);
-    let (before, after) = text.as_bytes().split_at(at);
-    let start = at - before.iter().rev().take(200).take_while(|byte| is_inside(byte)).count();
-    text[start..at + after.iter().take(200).take_while(|byte| is_inside(byte)).count()]
-        .trim_end_matches(['.', ':'])
-}
-
-/// Where the scorer picks a passage of the raw text.
-fn harmful_passages(analysis: &Analysis, document: &Document, matches: &Matches) -> Vec<usize> {
-    let (text, mut covered) = (document.text, 0);
-    let pairs = matches
-        .signs
-        .wording
-        .windows(2)
-        .filter(|pair| pair[1] - pair[0] < PASSAGE_REACH && document.language.is_prose());
-    let picked = pairs.filter_map(|pair| {
-        if pair[0] < covered || document.block_language(pair[0]).is_some() {
-            return None;
-        }
-        let item = Some(outline::item_around(text, pair[0])).filter(|item| item.contains(&pair[1]))?;
-        covered = item.end;
-        Some(item.start + analysis.scorer.worst_passage(&text[item])?.start)
-    });
-    picked.collect()
-}
