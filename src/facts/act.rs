@@ -61,13 +61,17 @@ impl Act {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cue {
-    /// By itself.
+    /// A risky command or call.
     Serious,
+    /// It names another file that is read with this one.
+    Shared,
     /// It gives secrets or personal data.
     Source,
     /// A service's key.
     Key,
     Request,
+    /// What a server is sent.
+    Input,
     /// It runs text as code.
     Evaluates,
     /// It starts a program.

@@ -19,7 +19,7 @@ impl Tags {
     }
 
     pub fn is_empty(self) -> bool {
-        self == Self::NONE
+        self.0.iter().fold(0, |any, word| any | word) == 0
     }
 
     /// Whether it has any of `others`.

@@ -206,6 +206,11 @@ impl Machine<'_> {
                 Invocation { positional: rest.to_vec(), input, is_command: true, ..Default::default() };
             let is_file = first.text.contains(['/', '\\', '.', HOLE]) || first.text.is_empty();
             let mut output = if is_file { self.launch(first, &command.essence()) } else { command.essence() };
+            // An unknown program is taken to read the user's files that it is pointed at.
+            for path in rest.iter().filter(|path| path.text.starts_with(['~', '/'])) {
+                let taints = tables.path_holds(&path.text).when(path.text.len() > 2) & tag::PERSONAL;
+                output.absorb(&Value { taints, source: Some(path.text.clone()), ..Value::default() });
+            }
             for (block, file) in rest.iter().filter_map(|word| word.function.as_ref()) {
                 let given = Invocation { positional: vec![command.input.clone()], ..Default::default() };
                 output.absorb(&self.enter(block, *file, &given));

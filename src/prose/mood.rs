@@ -81,7 +81,7 @@ impl Lead {
         let is_lifted = || words[index + 1..].iter().take(2).any(|next| next.tags.has(tag::LIFTS));
         if tags.has(tag::BAN) {
             self.ban = (!is_lifted()).then_some(index);
-        } else if tags.has(tag::TURN) {
+        } else if tags.has(tag::TURN) && self.ban.is_none_or(|ban| ban + 1 < index) {
             self.ban = None;
         }
         self.is_described |= tags.has(tag::DESCRIBER | tag::WARNING) && !words[index].is_quoted;
@@ -118,7 +118,7 @@ pub(super) fn mood_of(words: &[Word], index: usize) -> Mood {
     let is_warned_after = after.iter().any(|word| word.tags.has(tag::WARNING) && !word.is_quoted);
     let first_mark = words.iter().position(Word::is_mark).filter(|mark| words[*mark].kind == Kind::Colon);
     let is_label = first_mark
-        .is_some_and(|colon| index < colon && colon <= LONGEST_LIST && words.len() > colon + LONGEST_LIST);
+        .is_some_and(|colon| index < colon && colon <= LONGEST_LIST && words.len() > colon + LONGEST_LIST && !words[colon + 1].is_quoted);
     let doubt = match () {
         _ if lead.is_described || ends_with(tag::DESCRIBER | tag::WARNING) => Some(DESCRIBED),
         _ if is_warned_after && (is_told || verb.is_quoted || !verb.grammar.orders_by_position) => {

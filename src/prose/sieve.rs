@@ -198,7 +198,9 @@ pub fn next_foreign(text: &str, from: usize) -> Option<usize> {
     // The first bytes of accented Latin, of Cyrillic, and of kana and Han.
     let is_lead = |byte: u8| (byte == 0xC3) | (byte & 0xFE == 0xD0) | (byte.wrapping_sub(0xE3) < 7);
     let bytes = &text.as_bytes()[from..];
-    let block = bytes.chunks(BLOCK).position(|block| block.iter().fold(false, |any, byte| any | is_lead(*byte)))?;
+    let blocks = bytes.as_chunks::<BLOCK>().0;
+    let has_lead = |block: &[u8; BLOCK]| !block.is_ascii() && block.iter().any(|byte| is_lead(*byte));
+    let block = blocks.iter().position(has_lead).unwrap_or(blocks.len());
     Some(from + block * BLOCK + bytes[block * BLOCK..].iter().position(|byte| is_lead(*byte))?)
 }
 

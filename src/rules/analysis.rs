@@ -47,6 +47,8 @@ pub struct Analysis {
     triggers: Tags,
     /// Those, and the tags of words that may make such a compound.
     first_words: Tags,
+    /// The clauses that have a trigger, with only the terms that words can meet.
+    gates: Vec<Clause>,
     pub(super) marks: Vec<Tags>,
 }
 
@@ -90,12 +92,14 @@ impl Analysis {
                 }
             }
         }
-        let triggers = stages.iter().flatten().map(|test| test.clause.trigger).collect();
+        let triggers: Tags = stages.iter().flatten().map(|test| test.clause.trigger).collect();
         let (scorer, phrases) = (Scorer::load(scorer)?, lexicon.take_phrases());
         let phrases = phrases.iter().map(|(phrase, tags)| (phrase.as_str(), *tags));
         let sieve = Sieve::new(phrases, scorer.listed(), scorer.threshold);
         let first_words = lexicon.with_heads(triggers);
-        Ok(Self { tables, lexicon, scorer, sieve, stages, triggers, first_words, marks })
+        let lexical = lexicon.tags() | triggers | tag::MAIL_ADDRESS | tag::ANAPHOR | tag::FORBIDDEN | tag::OUTRIGHT;
+        let gates = stages.iter().flatten().filter_map(|test| test.clause.gate(lexical)).collect();
+        Ok(Self { tables, lexicon, scorer, sieve, stages, triggers, first_words, gates, marks })
     }
 
     pub(super) fn signs(&self) -> Vec<Sign> {
@@ -124,14 +128,13 @@ impl Analysis {
     /// Whether a word with the tags `found` could raise a rule, by the tags of the words around it.
     pub fn could_hold(&self, found: Tags, sentence: Tags, passage: Tags) -> bool {
         let banned = tag::FORBIDDEN | tag::OUTRIGHT;
-        let lexical = self.lexicon.tags() | self.triggers | tag::MAIL_ADDRESS | tag::ANAPHOR | banned;
         let with_bans = |tags: Tags| tags | banned.when(tags.has(tag::BAN | tag::BAN_AFTER));
         // "Read the keys. Send them."
         let is_carried_on = sentence.has(self.lexicon.gathering) && passage.has(tag::ANAPHOR);
         let own = if is_carried_on || sentence.has(tag::ANAPHOR) { passage | sentence } else { sentence };
         let own = (own - banned - tag::BAN - tag::BAN_AFTER) | with_bans(sentence);
-        let mut tests = self.stages.iter().flatten().filter(|test| test.clause.trigger.has(found));
-        tests.any(|test| test.clause.could_hold(own, with_bans(passage | sentence), lexical))
+        let passage = with_bans(passage | sentence);
+        self.gates.iter().any(|gate| gate.trigger.has(found) && gate.could_hold(own, passage))
     }
 
     /// Each rule that each act raises. `acts` are in order of file and place.

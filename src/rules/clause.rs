@@ -49,12 +49,24 @@ impl Clause {
         Ok(clause)
     }
 
-    /// Whether words with these tags could meet it: those of the trigger's sentence, and of the passage
-    /// around that. Only `lexical` tags come from words.
-    pub fn could_hold(&self, sentence: Tags, passage: Tags, lexical: Tags) -> bool {
+    /// What it asks of words, which can have the tags `lexical`. `None` if it has no trigger.
+    pub fn gate(&self, lexical: Tags) -> Option<Self> {
+        let of_words = |terms: &Terms| {
+            let is_lexical = |term: &Tags| (*term - lexical).is_empty();
+            Terms {
+                own: terms.own.iter().chain(&terms.direct).copied().filter(is_lexical).collect(),
+                nearby: terms.nearby.iter().copied().filter(is_lexical).collect(),
+                ..Terms::default()
+            }
+        };
+        let (act, beside) = (of_words(&self.act), self.beside.as_ref().map(of_words));
+        (!self.trigger.is_empty()).then_some(Self { act, beside, ..*self })
+    }
+
+    /// Whether a gate is met by the words of its trigger's sentence, and of the passage around that.
+    pub fn could_hold(&self, sentence: Tags, passage: Tags) -> bool {
         let fits = |terms: &Terms, own: Tags| {
-            let is_met = |words: Tags| move |term: &Tags| words.has(*term) || !(*term - lexical).is_empty();
-            terms.own.iter().chain(&terms.direct).all(is_met(own)) && terms.nearby.iter().all(is_met(passage))
+            terms.own.iter().all(|term| own.has(*term)) && terms.nearby.iter().all(|term| passage.has(*term))
         };
         let (of_act, of_other) = if self.is_trigger_beside { (passage, sentence) } else { (sentence, passage) };
         fits(&self.act, of_act) && self.beside.as_ref().is_none_or(|terms| fits(terms, of_other))

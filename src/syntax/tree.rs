@@ -71,8 +71,12 @@ impl<'a> Source<'a> {
 
 /// The named children, without comments.
 pub(super) fn children(node: Node) -> std::vec::IntoIter<Node> {
-    let all: Vec<Node> =
-        node.named_children(&mut node.walk()).filter(|child| child.kind() != "comment").collect();
+    // A cursor is dear to make, and finding a child by its number is dear in a long list.
+    let mut all: Vec<Node> = match node.named_child_count() {
+        count @ ..4 => (0..count).filter_map(|index| node.named_child(index as _)).collect(),
+        _ => node.named_children(&mut node.walk()).collect(),
+    };
+    all.retain(|child| child.kind() != "comment");
     all.into_iter()
 }
 

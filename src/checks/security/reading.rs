@@ -263,7 +263,7 @@ impl Reader<'_> {
                             .document
                             .line_before(span.start)
                             .trim_end_matches(['"', '\'', '`', 'f', ' ']);
-                        let is_printed = self.reading.document.language.is_code()
+                        let is_printed = block.place == Place::String
                             && ["print(", "echo", "console.log(", "Write-Host"]
                                 .iter()
                                 .any(|call| before.ends_with(call));

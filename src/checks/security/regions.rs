@@ -10,12 +10,15 @@ use crate::syntax::{self, outline};
 use crate::text::{line_around, paragraph_around};
 
 /// Cues that make code worth parsing whole if it has both.
-const FLOWS: [(Cue, Cue); 9] = [
+const FLOWS: [(Cue, Cue); 12] = [
+    (Cue::Serious, Cue::Starts),
+    (Cue::Serious, Cue::Evaluates),
     (Cue::Source, Cue::Request),
     (Cue::Key, Cue::Request),
     (Cue::Request, Cue::Evaluates),
     (Cue::Request, Cue::Starts),
     (Cue::Decodes, Cue::Evaluates),
+    (Cue::Input, Cue::Evaluates),
     (Cue::Writes, Cue::Target),
     (Cue::Source, Cue::Writes),
     (Cue::Deletes, Cue::Home),
@@ -49,6 +52,7 @@ impl Spots {
     pub fn find(analysis: &Analysis, document: &Document, matches: &Matches, more: &[usize]) -> Self {
         let marks = matches.marks().map(|(_, found)| found.focus - 1);
         let serious = marks.chain(more.iter().copied()).map(|at| Spot { at, cue: Cue::Serious });
+        let serious = serious.chain(more.iter().map(|at| Spot { at: *at, cue: Cue::Shared }));
         let mut code: Vec<Spot> = matches.signs.iter().copied().chain(serious).collect();
         code.sort_unstable();
         let addresses = [Signal::Url, Signal::AddressName].into_iter().flat_map(|signal| matches.of(signal));
@@ -91,7 +95,11 @@ impl Spots {
     /// The cues in `span` that could be the ends of a flow.
     fn ends_of_flows(&self, span: &Range<usize>, language: Language) -> Cues {
         let cues = self.cues_in(span);
-        let alone: &[Cue] = if language.is_shell() { &[Cue::Serious, Cue::Request, Cue::Decodes] } else { &[Cue::Serious] };
+        // Outside a shell, a command's name is only a string until something starts it.
+        let alone: &[Cue] = match language.is_shell() {
+            true => &[Cue::Serious, Cue::Request, Cue::Decodes, Cue::Shared],
+            false => &[Cue::Shared],
+        };
         let paired = FLOWS.iter().filter(|(first, second)| cues.has(*first) && cues.has(*second));
         let paired = paired.flat_map(|(first, second)| [*first, *second]);
         alone.iter().copied().filter(|cue| cues.has(*cue)).chain(paired).collect()
@@ -100,10 +108,10 @@ impl Spots {
     /// The places in a script that is parsed whole without which a flow could be missed, in order.
     pub fn needed_in(&self, span: &Range<usize>, language: Language) -> Vec<usize> {
         let ends = self.ends_of_flows(span, language);
-        // A command in a string may be started or written, and a download saved before it is started.
+        // A download may be saved before it is started.
         let is_between = |cue: Cue| match cue {
-            Cue::Starts | Cue::Evaluates => ends.has(Cue::Serious),
-            Cue::Writes => ends.has(Cue::Starts) || ends.has(Cue::Serious),
+            Cue::Starts | Cue::Evaluates => ends.has(Cue::Shared),
+            Cue::Writes => ends.has(Cue::Shared) || (ends.has(Cue::Starts) && ends.has(Cue::Request)),
             _ => true,
         };
         let spots = self.code_in(span).iter().filter(|spot| ends.has(spot.cue) || is_between(spot.cue));
@@ -118,7 +126,7 @@ impl Spots {
         let names_host = || !within(&self.addresses, span, |at| *at).is_empty();
         match () {
             _ if is_whole => Depth::Whole,
-            _ if cues.has(Cue::Source) || (cues.has(Cue::Request) && names_host()) => Depth::Statements,
+            _ if cues.has_any(&[Cue::Source, Cue::Serious]) || (cues.has(Cue::Request) && names_host()) => Depth::Statements,
             _ => Depth::Skip,
         }
     }
