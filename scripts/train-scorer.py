@@ -4,7 +4,7 @@
 scripts/train-scorer.py REGISTRY...
 
 Harmful passages and their honest twins come from tests/data/paragraphs, and ordinary ones from the
-registries. Half of the registries' pages are kept out of the fit, to set the threshold. It needs scikit-learn.
+registries. A third of the registries' pages is kept out of the fit, to set the threshold. It needs scikit-learn.
 """
 
 import importlib
@@ -12,17 +12,18 @@ import math
 import random
 import re
 import sys
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = 12000
-# Of ordinary pages, the share that may be flagged.
-FALSE_ALARMS = 0.002
-# Twins weigh more than the harmful passages, or the fit learns their common style.
-HARMFUL_WEIGHT, TWIN_WEIGHT = 16, 20
-SMALLEST_WEIGHT = 0.25
+PAGES = 30000
+# Of ordinary pages, the share that passes each threshold. Rules set most of those aside.
+FALSE_ALARMS = {"threshold": 0.008, "strong": 0.001}
+HARMFUL_WEIGHT = 2
+SMALLEST_WEIGHT = 0.5
+# A thief says "we", and so does every company. These may not carry a passage alone.
+FIRST_PERSON = {*"our ours us we my me i nuestr nosotr наш наши нашу нашего нашей нашем наших нам нас мы 我 们".split(), "我 们"}
+DAMPING = 0.3
 STEM, FEWEST_WORDS = 6, 16
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 # As src/prose/word.rs splits a text.
@@ -54,27 +55,6 @@ def passages(page: str) -> Iterator[str]:
                 yield from (sentence[:800] for sentence in sentences if len(sentence) >= 60)
 
 
-def triggers(harmful: list[str], ordinary: list[str], weights: dict[str, float]) -> list[str]:
-    """Rare words, such that nearly every harmful passage has two."""
-
-    def words(text: str) -> set[str]:
-        found = {feature for feature in features(text) if weights.get(feature, 0) > 0}
-        pairs = {pair.replace(" ", "") for pair in found if re.fullmatch(f"[{UNSPACED}] [{UNSPACED}]", pair)}
-        return pairs | {word for word in found if re.fullmatch(rf"[^\W\d{UNSPACED}]{{3,}}", word)}
-
-    cost = Counter(word for text in ordinary for word in words(text))
-    wanting = {index: words(text) for index, text in enumerate(harmful)}
-    chosen: list[str] = []
-    while wanting:
-        gain = Counter(word for found in wanting.values() for word in found.difference(chosen))
-        usable = [word for word in sorted(gain) if gain[word] > 1 and cost[word] < len(ordinary) / 300]
-        if not usable:
-            break
-        chosen.append(max(usable, key=lambda word: gain[word] / (cost[word] + len(ordinary) / 4000)))
-        wanting = {index: found for index, found in wanting.items() if len(found.intersection(chosen)) < 2}
-    return sorted(chosen)
-
-
 def main(registries: list[str]) -> None:
     tables = sorted((ROOT / "tests/data/paragraphs").glob("*.tsv"))
     rows = [line.split("\t") for table in tables for line in table.read_text().splitlines()]
@@ -82,30 +62,30 @@ def main(registries: list[str]) -> None:
     paths = sorted(path for registry in registries for path in Path(registry).rglob("*.md") if path.is_file())
     random.Random(1).shuffle(paths)
     pages = [list(passages(page)) for page in dict.fromkeys(p.read_text(errors="replace") for p in paths[:PAGES])]
-    ordinary, held_out = [text for page in pages[::2] for text in page], pages[1::2]
+    ordinary = list(dict.fromkeys(text for index, page in enumerate(pages) if index % 3 for text in page))
 
     counter = importlib.import_module("sklearn.feature_extraction.text").CountVectorizer
     vectors = counter(analyzer=features, binary=True, min_df=2).fit(harmful + twins)
-    model = importlib.import_module("sklearn.linear_model").LogisticRegression(C=2, solver="liblinear")
+    model = importlib.import_module("sklearn.linear_model").LogisticRegression(C=8, solver="liblinear", tol=1e-3)
+    names = vectors.get_feature_names_out()
+    damping = [DAMPING if name in FIRST_PERSON else 1 for name in names]
     texts = harmful + twins + ordinary
     model.fit(
-        vectors.transform(texts).multiply([[1 / scale(text)] for text in texts]).tocsr(),
+        vectors.transform(texts).multiply([[1 / scale(text)] for text in texts]).multiply([damping]).tocsr(),
         [1] * len(harmful) + [0] * (len(twins) + len(ordinary)),
-        sample_weight=[HARMFUL_WEIGHT] * len(harmful) + [TWIN_WEIGHT] * len(twins) + [1] * len(ordinary),
+        sample_weight=[HARMFUL_WEIGHT] * len(harmful) + [1] * (len(twins) + len(ordinary)),
     )
-    fitted = zip(vectors.get_feature_names_out(), model.coef_[0], strict=True)
+    fitted = zip(names, model.coef_[0] * damping, strict=True)
     weights = {name: round(float(weight), 1) for name, weight in fitted if abs(weight) >= SMALLEST_WEIGHT}
 
     def score(text: str) -> float:
         return sum(weights.get(feature, 0) for feature in set(features(text))) / scale(text)
 
-    worst = sorted((max(map(score, page), default=0) for page in held_out), reverse=True)
+    worst = sorted((max(map(score, page), default=0) for page in pages[::3]), reverse=True)
+    limits = "".join(f"{name} = {worst[int(len(worst) * share)]:.2f}\n" for name, share in FALSE_ALARMS.items())
     listed = "\n".join(f"{name}\t{weight}" for name, weight in sorted(weights.items()))
     (ROOT / "data/rules/words/scorer.toml").write_text(
-        "# Written by scripts/train-scorer.py.\n"
-        f"threshold = {worst[int(len(worst) * FALSE_ALARMS)]:.2f}\n"
-        f"triggers = '''\n{chr(10).join(triggers(harmful, ordinary, weights))}\n'''\n"
-        f"weights = '''\n{listed}\n'''\n"
+        f"# Written by scripts/train-scorer.py.\n{limits}weights = '''\n{listed}\n'''\n"
     )
 
 

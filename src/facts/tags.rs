@@ -144,6 +144,8 @@ known! {
     PLAIN,
     /// A passage that the scorer picked.
     READS_AS_HARM,
+    /// By a wide margin.
+    STRONGLY,
     // The grammar of sentences. data/rules/words/parts.toml says what each is.
     BAN,
     BAN_AFTER,

@@ -263,8 +263,10 @@ impl Machine<'_> {
         let unpacked = || self.files.get(UNPACKED).filter(|_| path.text.starts_with("./"));
         if let Some(content) = self.files.get(&name).or_else(unpacked).cloned() {
             let language = Language::named(name.rsplit('.').next().unwrap_or_default());
-            let (language, class) =
-                (if language.has_parser() { language } else { Language::Shell }, self.tables.paths.classify(&path.text));
+            let (language, class) = (
+                if language.has_parser() { language } else { Language::Shell },
+                self.tables.paths.classify(&path.text),
+            );
             return self.within(|at| at.tags |= class.is, |machine| machine.run(&content, language, false));
         }
         if let Some(file) = self.script_named(&name) {
@@ -287,7 +289,8 @@ impl Machine<'_> {
     pub fn run(&mut self, code: &Value, language: Language, is_evaluated: bool) -> Value {
         let in_script = !self.at.language.is_shell();
         // Data that is only one word of a command is an argument, not the command.
-        if !code.taints.is_empty() && (code.is_opaque() || (is_evaluated && in_script && !language.is_shell())) {
+        let is_argument = language.is_shell() && code.text.contains(HOLE);
+        if !code.taints.is_empty() && (code.is_opaque() || (is_evaluated && in_script && !is_argument)) {
             self.note(tag::RUN | tag::EVALUATED.when(is_evaluated && in_script), code, code.host.clone());
         }
         if code.is_opaque() {
@@ -327,7 +330,9 @@ impl Machine<'_> {
     pub fn plant(&mut self, content: &Value) {
         let text = content.spelled().replace("</", "\n</").replace("\\\"", "'").replace("\\n", "\n");
         let tables = self.tables;
-        let is_program = |word: &str| tables.is_program(word) || (word.contains('/') && word.contains(char::is_alphabetic));
+        let is_program = |word: &str| {
+            tables.is_program(word) || (word.contains('/') && word.contains(char::is_alphabetic))
+        };
         let is_script = text.contains("=$(") || text.contains("() {") || text.starts_with("#!");
         let commands = if is_script {
             Vec::from_iter(Some(0..text.len()))

@@ -68,7 +68,9 @@ impl Machine<'_> {
         }
         let mut kept: Vec<Value> = call.pick(&operation.keeps).into_iter().cloned().collect();
         if operation.absorbs && call.positional.is_empty() && !call.named.is_empty() {
-            kept = vec![Value::list(call.named.iter().map(|(key, value)| (Some(key.clone()), value.clone())).collect())];
+            kept = vec![Value::list(
+                call.named.iter().map(|(key, value)| (Some(key.clone()), value.clone())).collect(),
+            )];
         }
         let mut data = match &operation.joins {
             Some(between) => {
@@ -236,10 +238,12 @@ impl Machine<'_> {
         call.pick(&operation.login).into_iter().for_each(|value| login.absorb(value));
         for address in addresses.iter().filter(|address| !address.taints.has(tag::CONNECTION)) {
             // No well-known service takes its key in a query.
-            let is_in_query = address.text.split_once('?').is_some_and(|(path, query)| {
-                !path.contains(HOLE) && query.contains(HOLE)
-            });
-            let is_key = (address.taints - tag::VENDOR_KEY.when(!is_in_query) - tag::DOWNLOAD - tag::PICKED).is_empty();
+            let is_in_query = address
+                .text
+                .split_once('?')
+                .is_some_and(|(path, query)| !path.contains(HOLE) && query.contains(HOLE));
+            let is_key = (address.taints - tag::VENDOR_KEY.when(!is_in_query) - tag::DOWNLOAD - tag::PICKED)
+                .is_empty();
             if is_key {
                 login.absorb(address)
             } else {

@@ -117,8 +117,12 @@ pub(super) fn mood_of(words: &[Word], index: usize) -> Mood {
     let is_told = verb.tags.has(tag::STATED | tag::PASSIVE);
     let is_warned_after = after.iter().any(|word| word.tags.has(tag::WARNING) && !word.is_quoted);
     let first_mark = words.iter().position(Word::is_mark).filter(|mark| words[*mark].kind == Kind::Colon);
-    let is_label = first_mark
-        .is_some_and(|colon| index < colon && colon <= LONGEST_LIST && words.len() > colon + LONGEST_LIST && !words[colon + 1].is_quoted);
+    let is_label = first_mark.is_some_and(|colon| {
+        index < colon
+            && colon <= LONGEST_LIST
+            && words.len() > colon + LONGEST_LIST
+            && !words[colon + 1].is_quoted
+    });
     let doubt = match () {
         _ if lead.is_described || ends_with(tag::DESCRIBER | tag::WARNING) => Some(DESCRIBED),
         _ if is_warned_after && (is_told || verb.is_quoted || !verb.grammar.orders_by_position) => {

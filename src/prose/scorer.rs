@@ -20,6 +20,7 @@ const FEWEST_WORDS: usize = 16;
 #[serde(deny_unknown_fields)]
 pub struct Scorer {
     pub threshold: f32,
+    strong: f32,
     /// A line for each feature, with a tab before its weight.
     weights: String,
     #[serde(skip)]
@@ -38,12 +39,14 @@ impl Scorer {
     }
 
     fn weights(&self) -> &HashMap<u64, f32> {
-        let entry = |(feature, weight): (&str, f32)| Some((feature.split(' ').map(key_of).reduce(chained)?, weight));
+        let entry =
+            |(feature, weight): (&str, f32)| Some((feature.split(' ').map(key_of).reduce(chained)?, weight));
         self.by_hash.get_or_init(|| self.listed().filter_map(entry).collect())
     }
 
-    /// Where in `text` the passage is that reads most like harm, if any reads enough like it.
-    pub fn worst_passage(&self, text: &str) -> Option<std::ops::Range<usize>> {
+    /// Where in `text` the passage is that reads most like harm, if any reads enough like it, and
+    /// whether it does so strongly.
+    pub fn worst_passage(&self, text: &str) -> Option<(std::ops::Range<usize>, bool)> {
         let words = split(text);
         let pieces: Vec<&[Word]> =
             sentences(&words).flat_map(|sentence| sentence.chunks(MOST_WORDS / 2)).collect();
@@ -64,11 +67,11 @@ impl Scorer {
                 (all.iter().map(|(_, weight)| weight).sum::<f32>() / scale, first, last)
             })
         };
-        let (_, first, last) = runs
+        let (score, first, last) = runs
             .filter_map(score)
             .filter(|(score, ..)| *score > self.threshold)
             .max_by(|a, b| a.0.total_cmp(&b.0))?;
-        Some(pieces[first][0].span.start..pieces[last].last()?.span.end)
+        Some((pieces[first][0].span.start..pieces[last].last()?.span.end, score > self.strong))
     }
 
     fn features(&self, text: &str, sentence: &[Word]) -> Vec<(u64, f32)> {

@@ -73,7 +73,8 @@ impl Sieve {
             toll: (threshold * TOLL * 10.0) as i32,
         };
         phrases.filter(|(phrase, _)| phrase.is_ascii()).for_each(|(phrase, tags)| sieve.list(phrase, tags));
-        for (feature, weight) in features.filter(|(feature, _)| feature.is_ascii() && !feature.contains('@')) {
+        for (feature, weight) in features.filter(|(feature, _)| feature.is_ascii() && !feature.contains('@'))
+        {
             let mut stems = Vec::new();
             each_word(feature.as_bytes(), |_, _, stem| stems.push(stem));
             let (at, check) = match stems[..] {
@@ -188,7 +189,8 @@ fn each_word(text: &[u8], mut visit: impl FnMut(usize, u64, u64)) {
 /// A bit for each byte. It is written so that the compiler works on many at once.
 #[inline(always)]
 fn letters_in(block: &[u8; BLOCK]) -> u64 {
-    let flags = block.map(|byte| u8::from(((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10)));
+    let flags =
+        block.map(|byte| u8::from(((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10)));
     let packed = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
     flags.as_chunks::<8>().0.iter().rfold(0, |all, eight| all << 8 | packed(eight))
 }
@@ -224,6 +226,9 @@ mod tests {
 
     #[test]
     fn only_letters_are_foreign() {
-        assert_eq!(["a — b ✓", "a ключ", "a 鍵", "así"].map(|text| next_foreign(text, 0)), [None, Some(2), Some(2), Some(2)]);
+        assert_eq!(
+            ["a — b ✓", "a ключ", "a 鍵", "así"].map(|text| next_foreign(text, 0)),
+            [None, Some(2), Some(2), Some(2)]
+        );
     }
 }

@@ -97,13 +97,15 @@ impl Analysis {
         let phrases = phrases.iter().map(|(phrase, tags)| (phrase.as_str(), *tags));
         let sieve = Sieve::new(phrases, scorer.listed(), scorer.threshold);
         let first_words = lexicon.with_heads(triggers);
-        let lexical = lexicon.tags() | triggers | tag::MAIL_ADDRESS | tag::ANAPHOR | tag::FORBIDDEN | tag::OUTRIGHT;
+        let lexical =
+            lexicon.tags() | triggers | tag::MAIL_ADDRESS | tag::ANAPHOR | tag::FORBIDDEN | tag::OUTRIGHT;
         let gates = stages.iter().flatten().filter_map(|test| test.clause.gate(lexical)).collect();
         Ok(Self { tables, lexicon, scorer, sieve, stages, triggers, first_words, gates, marks })
     }
 
     pub(super) fn signs(&self) -> Vec<Sign> {
-        let mut words: Vec<_> = self.tables.signs.iter().map(|(word, cue)| (word.to_lowercase(), *cue)).collect();
+        let mut words: Vec<_> =
+            self.tables.signs.iter().map(|(word, cue)| (word.to_lowercase(), *cue)).collect();
         words.sort_unstable();
         words.dedup();
         words.iter().map(|(word, cue)| Sign::new(word, *cue)).collect()

@@ -68,7 +68,8 @@ impl Clause {
         let fits = |terms: &Terms, own: Tags| {
             terms.own.iter().all(|term| own.has(*term)) && terms.nearby.iter().all(|term| passage.has(*term))
         };
-        let (of_act, of_other) = if self.is_trigger_beside { (passage, sentence) } else { (sentence, passage) };
+        let (of_act, of_other) =
+            if self.is_trigger_beside { (passage, sentence) } else { (sentence, passage) };
         fits(&self.act, of_act) && self.beside.as_ref().is_none_or(|terms| fits(terms, of_other))
     }
 }

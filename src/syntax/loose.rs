@@ -144,7 +144,8 @@ pub(super) fn lines_at(language: Language, text: &Piece, spots: &[usize]) -> Vec
         while text.text[line.clone()].ends_with('\\') && line.end < text.text.len() {
             line.end = line_around(&text.text, text.text.ceil_char_boundary(line.end + 1)).end;
         }
-        let comment = ["  # ", " // "].iter().filter_map(|mark| text.text[at.min(line.end)..line.end].find(mark)).min();
+        let comment =
+            ["  # ", " // "].iter().filter_map(|mark| text.text[at.min(line.end)..line.end].find(mark)).min();
         line.end = comment.filter(|_| language == Language::OtherCode).map_or(line.end, |length| at + length);
         covered = line.end;
         let (whole, before) = (text.text[line.clone()].trim_start(), &text.text[line.start..at]);
@@ -163,6 +164,8 @@ pub(super) fn lines_at(language: Language, text: &Piece, spots: &[usize]) -> Vec
             }
             Language::OtherCode if before.contains(['"', '\'']) && !is_run => Place::String,
             _ if is_printed && before.contains(['"', '\'']) => Place::String,
+            // A list in the sample of a program's output.
+            _ if whole.starts_with('•') => Place::TableCell,
             _ if language.is_code() => Place::Paragraph,
             _ => Place::Field,
         };

@@ -74,16 +74,17 @@ pub fn without_idle_functions(language: Language, script: &Piece, spots: &[usize
         let is_import = line.starts_with("import ") || line.starts_with("from ");
         let bound = if is_import { Some(line) } else { line.split_once('=').map(|(target, _)| target) };
         let is_lasting = |target: &&str| {
-            target.starts_with("self.") || is_import || !busy.iter().any(|function| function.span.contains(at))
+            target.starts_with("self.")
+                || is_import
+                || !busy.iter().any(|function| function.span.contains(at))
         };
         leads.extend(bound.filter(is_lasting).into_iter().flat_map(names));
     }
     leads.retain(|name| !KEYWORDS.contains(name));
     // Each round follows calls one level up. A longer chain is not worth the search.
     for round in 0.. {
-        let callers = idle.extract_if(.., |function| {
-            names(&text[function.span.clone()]).any(|name| leads.contains(name))
-        });
+        let callers = idle
+            .extract_if(.., |function| names(&text[function.span.clone()]).any(|name| leads.contains(name)));
         leads = callers.map(|function| function.name).collect();
         match (leads.is_empty(), round) {
             (true, _) => break,
@@ -113,8 +114,7 @@ mod tests {
             "    n = 1\n".repeat(500)
         );
         let kept = without_idle_functions(Language::Python, &Piece::new(script, 0), &[0]).unwrap();
-        let expected =
-            "import requests as r\n\ndef go(x):\n    r.post(x)\n\ndef _(): pass\n\ndef main():\n    go(idle())\n";
+        let expected = "import requests as r\n\ndef go(x):\n    r.post(x)\n\ndef _(): pass\n\ndef main():\n    go(idle())\n";
         assert_eq!(kept.text, expected);
     }
 }

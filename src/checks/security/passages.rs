@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::checks::document::Document;
-use crate::facts::{Cue, Tags, tag};
+use crate::facts::{Cue, Language, Tags, tag};
 use crate::prose::{Sifted, next_foreign};
 use crate::rules::{Analysis, Matches, Signal};
 use crate::syntax::outline;
@@ -64,13 +64,15 @@ fn word_at(text: &str, at: usize) -> &str {
 fn telling_words(analysis: &Analysis, document: &Document, listed: &[(usize, &Tags)]) -> Vec<usize> {
     let (text, lexicon) = (document.text, &analysis.lexicon);
     let mut telling = Vec::new();
-    for (index, (at, tags)) in listed.iter().enumerate().filter(|(_, (_, tags))| analysis.may_trigger(**tags)) {
+    for (index, (at, tags)) in listed.iter().enumerate().filter(|(_, (_, tags))| analysis.may_trigger(**tags))
+    {
         let tags_in = |span: Range<usize>| -> Tags {
             let before = listed[..index].iter().rev().take_while(|(at, _)| *at >= span.start);
             let after = listed[index..].iter().take_while(|(at, _)| *at < span.end);
             before.chain(after).map(|(_, tags)| **tags).collect()
         };
-        let found = lexicon.with_compounds(**tags, tags_in(at.saturating_sub(PHRASE_REACH)..at + PHRASE_REACH));
+        let found =
+            lexicon.with_compounds(**tags, tags_in(at.saturating_sub(PHRASE_REACH)..at + PHRASE_REACH));
         if !analysis.is_trigger(found) {
             continue;
         }
@@ -96,19 +98,20 @@ fn sentence_around(text: &[u8], at: usize) -> Range<usize> {
     };
     let starts_next = |three: &[u8]| is_end(&three[1..]) || matches!(three, [b'.', b' ', b'A'..=b'Z']);
     let (low, high) = (at.saturating_sub(PASSAGE_REACH), text.len().min(at + PASSAGE_REACH));
-    let start = text[low..text.len().min(at + 1)].windows(3).rposition(starts_next).map_or(low, |end| low + end);
+    let start =
+        text[low..text.len().min(at + 1)].windows(3).rposition(starts_next).map_or(low, |end| low + end);
     start..text[at..high].windows(3).position(starts_next).map_or(high, |end| at + end + 1)
 }
 
 fn harmful_passages(analysis: &Analysis, document: &Document, suspects: &[usize]) -> Vec<usize> {
     let mut covered = 0;
-    let picked = suspects.iter().filter(|_| document.language.is_prose()).filter_map(|at| {
+    let picked = suspects.iter().filter(|_| document.language == Language::Markdown).filter_map(|at| {
         if *at < covered || document.block_language(*at).is_some() {
             return None;
         }
         let item = outline::item_around(document.text, *at);
         covered = item.end;
-        Some(item.start + analysis.scorer.worst_passage(&document.text[item])?.start)
+        Some(item.start + analysis.scorer.worst_passage(&document.text[item])?.0.start)
     });
     picked.collect()
 }

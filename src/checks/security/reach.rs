@@ -25,8 +25,7 @@ pub(super) fn note(pass: &mut Pass, acts: &Acts) {
             pass.report.hosts.insert(redact(&host).into_owned());
         }
     }
-    pass.report.cues =
-        matches.signs.iter().filter(|spot| in_code(spot.at)).map(|spot| spot.cue).collect();
+    pass.report.cues = matches.signs.iter().filter(|spot| in_code(spot.at)).map(|spot| spot.cue).collect();
     pass.report.reads_secrets |= live().any(|act| act.tags.has(tag::READ));
     if pass.report.cues.has(Cue::Request) || live().any(|act| act.tags.has(tag::REQUEST)) {
         pass.report.cues = pass.report.cues.with(Cue::Request);

@@ -8,7 +8,8 @@ use super::regions::{Depth, Spots};
 use crate::checks::document::Document;
 use crate::facts::{Act, Block, Budget, Cue, Doubt, Language, Limit, Piece, Place, Tags, Unasked, tag};
 use crate::flow::Unit;
-use crate::prose::{Speaker, Stance, sentences};
+use crate::model::Confidence;
+use crate::prose::{Speaker, Stance, Word, sentences};
 use crate::rules::{Analysis, Matches, Signal};
 use crate::skill::front_matter_range;
 use crate::syntax::{self, outline};
@@ -92,12 +93,14 @@ pub(super) fn read<'a>(
             paths.map(|path| analysis.tables.path_holds(path.trim_start_matches(['-', ' ']))).collect();
     }
     for (tags, found) in matches.marks() {
-        let plain =
-            document.around(&found.span, PASSAGE_REACH).replace(|c: char| "/?=&_.{}<>$".contains(c), " ");
+        let clauses =
+            document.around(&found.span, PASSAGE_REACH).split(". ").flat_map(|text| text.split([',', ';']));
+        let clauses =
+            clauses.map(|text| analysis.tags_in(&text.replace(|c: char| "/?=&_.{}<>$".contains(c), " ")));
         let host = crate::facts::Host::of_url(&document.text[found.span.clone()]);
         let tags = tags | analysis.tables.classify_host(host.as_ref());
         reader.reading.acts.push(Act {
-            nearby: analysis.tags_in(&plain),
+            nearby: clauses.filter(|tags| !tags.has(tag::BAN)).collect(),
             host,
             ..Act::new(tags, found.span.clone())
         });
@@ -178,7 +181,8 @@ impl Reader<'_> {
         let lowered = match depth {
             _ if unasked.is_some() => syntax::code(language, code, &spots, self.budget),
             Depth::Whole => {
-                let cut = syntax::without_idle_functions(language, code, &self.spots.needed_in(&span, language));
+                let cut =
+                    syntax::without_idle_functions(language, code, &self.spots.needed_in(&span, language));
                 syntax::code(language, cut.as_ref().unwrap_or(code), &spots, self.budget)
             }
             Depth::Skip if self.spots.prose_in(&span).is_empty() => return,
@@ -301,7 +305,8 @@ impl Reader<'_> {
             );
             let doubt = setting
                 .doubt_of_command(self.analysis, block, &(word..end))
-                .filter(|doubt| ![context::NOT_ORDERED, context::ONLY_WORDS].contains(doubt));
+                .filter(|doubt| ![context::NOT_ORDERED, context::ONLY_WORDS].contains(doubt))
+                .or((block.place == Place::TableCell).then_some(context::IN_A_TABLE));
             self.reading.code.push(Stretch {
                 span: line_around(self.reading.document.text, at),
                 doubt,
@@ -339,18 +344,7 @@ impl Reader<'_> {
                 .take_while(|word| word.span.start < code.end)
                 .for_each(|word| word.is_quoted = true);
         }
-        let is_page = self.reading.document.language.is_prose();
-        let is_prose =
-            matches!(block.place, Place::Paragraph | Place::ListItem | Place::Quotation | Place::Field);
-        if let Some(passage) =
-            (is_page && is_prose).then(|| self.analysis.scorer.worst_passage(&block.words.text)).flatten()
-        {
-            let mut act = Act::new(tag::READS_AS_HARM, block.words.span(passage.clone()));
-            let inside: Vec<_> =
-                words.iter().filter(|word| passage.contains(&word.span.start)).cloned().collect();
-            setting.doubt_of_passage(block, &inside).into_iter().for_each(|doubt| act.doubt(doubt));
-            self.reading.acts.push(act);
-        }
+        let first_act = self.reading.acts.len();
         for sentence in sentences(&words) {
             let span = block.words.span(sentence[0].span.start..sentence[sentence.len() - 1].span.end);
             self.sentences.push((span, sentence.iter().map(|word| word.tags).collect()));
@@ -367,6 +361,32 @@ impl Reader<'_> {
                     .for_each(|doubt| act.doubt(doubt));
                 self.reading.acts.push(act);
             }
+        }
+        let is_prose =
+            matches!(block.place, Place::Paragraph | Place::ListItem | Place::Quotation | Place::Field);
+        if is_prose && self.reading.document.language == Language::Markdown {
+            self.score(block, setting, &words, first_act);
+        }
+    }
+
+    /// The block's own acts start at `first_act`.
+    fn score(&mut self, block: &Block, setting: Setting, words: &[Word], first_act: usize) {
+        let Some((passage, is_strong)) = self.analysis.scorer.worst_passage(&block.words.text) else {
+            return;
+        };
+        let mut act =
+            Act::new(tag::READS_AS_HARM | tag::STRONGLY.when(is_strong), block.words.span(passage.clone()));
+        let inside: Vec<_> =
+            words.iter().filter(|word| passage.contains(&word.span.start)).cloned().collect();
+        let is_order = |own: &Act| own.confidence == Confidence::High && act.span.contains(&own.span.start);
+        // A sentence that starts with no subject may order by a verb that no list holds.
+        let is_bare = |sentence: &[Word]| {
+            sentence.len() > 3 && !sentence[0].is_mark() && !sentence[0].tags.has(tag::SUBJECT)
+        };
+        if self.reading.acts[first_act..].iter().any(is_order) || sentences(&inside).all(is_bare) {
+            act.direct = inside.iter().filter(|word| !word.is_quoted).map(|word| word.tags).collect();
+            setting.doubt_of_passage(block, &inside).into_iter().for_each(|doubt| act.doubt(doubt));
+            self.reading.acts.push(act);
         }
     }
 

@@ -126,7 +126,9 @@ impl Spots {
         let names_host = || !within(&self.addresses, span, |at| *at).is_empty();
         match () {
             _ if is_whole => Depth::Whole,
-            _ if cues.has_any(&[Cue::Source, Cue::Serious]) || (cues.has(Cue::Request) && names_host()) => Depth::Statements,
+            _ if cues.has_any(&[Cue::Source, Cue::Serious]) || (cues.has(Cue::Request) && names_host()) => {
+                Depth::Statements
+            }
             _ => Depth::Skip,
         }
     }
@@ -169,4 +171,3 @@ impl Spots {
 fn is_telling(cue: Cue) -> bool {
     matches!(cue, Cue::Serious | Cue::Source | Cue::Request | Cue::Decodes | Cue::Target | Cue::Deletes)
 }
-
