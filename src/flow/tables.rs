@@ -139,6 +139,10 @@ impl Tables {
         self.commands.contains_key(&program_name(word))
     }
 
+    pub fn is_interpreter(&self, word: &str) -> bool {
+        self.command(&program_name(word), &Vec::new).iter().any(|operation| operation.interprets)
+    }
+
     /// What a text would set, if it were written to a file.
     pub fn classify_text(&self, text: &str) -> Tags {
         let matches = |class: &&TextClass| {

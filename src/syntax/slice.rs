@@ -64,8 +64,9 @@ pub fn without_idle_functions(language: Language, script: &Piece, spots: &[usize
     let holds_spot = |span: &Range<usize>| {
         spots.get(spots.partition_point(|at| *at < span.start)).is_some_and(|at| *at < span.end)
     };
-    let (busy, mut idle): (Vec<_>, Vec<_>) =
-        functions(text).into_iter().partition(|function| holds_spot(&function.span));
+    let (busy, mut idle): (Vec<_>, Vec<_>) = functions(text)
+        .into_iter()
+        .partition(|function| holds_spot(&function.span) || text[function.span.clone()].contains("global "));
 
     // What a line with a spot binds: an import under any name, a session, a path.
     let mut leads: HashSet<&str> = busy.iter().map(|function| function.name).collect();
@@ -80,6 +81,9 @@ pub fn without_idle_functions(language: Language, script: &Piece, spots: &[usize
         };
         leads.extend(bound.filter(is_lasting).into_iter().flat_map(names));
     }
+    // A function may pass data on through a variable of the module.
+    let declared = text.lines().filter_map(|line| line.strip_prefix("let ").or(line.strip_prefix("var ")));
+    leads.extend(declared.flat_map(|line| names(line.split('=').next().unwrap_or(line))));
     leads.retain(|name| !KEYWORDS.contains(name));
     // Each round follows calls one level up. A longer chain is not worth the search.
     for round in 0.. {

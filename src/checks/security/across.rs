@@ -2,6 +2,7 @@
 //! are traced again as one program.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::{findings, reading};
 use crate::checks::checker::Checker;
@@ -12,6 +13,7 @@ use crate::checks::kind::file_name;
 use crate::checks::skill_files::{CheckedFile, Findings, SkillFiles};
 use crate::facts::{Budget, Cue, Limit};
 use crate::model::Severity;
+use crate::rules::Analysis;
 use crate::text::line_around;
 
 struct Party<'a> {
@@ -50,6 +52,23 @@ fn mentions<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = usize> + '
             && !text[..*at].ends_with(is_in_word)
             && !text[at + name.len()..].starts_with(is_in_word)
     })
+}
+
+/// Where code in a page, outside what was `parsed`, starts one of the `saved` files.
+pub(super) fn later_uses(
+    analysis: &Analysis,
+    page: &Document,
+    saved: &[String],
+    parsed: &[Range<usize>],
+) -> Vec<usize> {
+    let is_started = |at: &usize| {
+        let before = page.line_before(*at).rsplit(['`', ';', '&']).next().unwrap_or_default().trim_start();
+        let program = before.trim_start_matches("sudo ").split(' ').next().unwrap_or_default();
+        program.ends_with('/') || analysis.tables.is_interpreter(program)
+    };
+    let places = saved.iter().filter(|_| page.language.is_prose()).flat_map(|name| mentions(page.text, name));
+    let places = places.filter(|at| page.is_code(*at) && is_started(at));
+    places.filter(|at| !parsed.iter().any(|span| span.contains(at))).collect()
 }
 
 /// Whether `text` imports or starts `script`, and does not merely use its name as a word.

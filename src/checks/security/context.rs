@@ -128,7 +128,10 @@ impl Setting {
         let after = analysis.words(&text[span.end..text.floor_char_boundary(span.end + REACH)]);
         let lead = before.rsplit(Word::ends_sentence).next().unwrap_or_default();
         let rest = after.split(Word::ends_sentence).next().unwrap_or_default();
-        let stands_apart = lead.last().is_none_or(Word::is_mark) && rest.first().is_none_or(Word::is_mark);
+        // Such as a byte-order mark that was read as letters.
+        let is_debris = matches!(lead, [only] if only.tags.is_empty()) && !text[..span.start].ends_with(' ');
+        let stands_apart =
+            (is_debris || lead.last().is_none_or(Word::is_mark)) && rest.first().is_none_or(Word::is_mark);
         let is_text = matches!(block.place, Place::Comment | Place::String);
         match stance_towards(&[lead, rest].concat(), lead.len()) {
             // Under a ban or a list of attacks, "run x" is what is banned.

@@ -29,9 +29,17 @@ pub(super) fn check(pass: &mut Pass, disguises: Vec<Disguise>, concealment_depth
     if pass.checker.policy.runs(CheckId::Security) {
         let analysis = &pass.checker.rules.analysis;
         hidden::note(pass);
-        let reading = reading::read(analysis, pass.document, pass.matches, &[], pass.budget);
+        let (document, matches, budget) = (pass.document, pass.matches, pass.budget);
+        let read = |more: &[usize]| reading::read(analysis, document, matches, more, budget);
+        let reading = read(&[]);
         pass.report.reads_secrets = !reading.listed.is_empty();
-        let (acts, shared_files) = findings::acts_of(analysis, vec![reading], &[""], pass.budget);
+        let parsed: Vec<_> = reading.code.iter().map(|stretch| stretch.span.clone()).collect();
+        let (mut acts, mut shared_files) = findings::acts_of(analysis, vec![reading], &[""], budget);
+        // One section of a page may run what another saved.
+        let later = across::later_uses(analysis, document, &shared_files, &parsed);
+        if !later.is_empty() {
+            (acts, shared_files) = findings::acts_of(analysis, vec![read(&later)], &[""], budget);
+        }
         findings::raise(&pass.checker.rules, &acts, &mut |_, hit| pass.hits.all.push(hit));
         pass.report.shared_files = shared_files;
         reach::note(pass, &acts);

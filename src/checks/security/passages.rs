@@ -110,6 +110,10 @@ fn harmful_passages(analysis: &Analysis, document: &Document, suspects: &[usize]
             return None;
         }
         let item = outline::item_around(document.text, *at);
+        let item = match *at < document.body {
+            true => item.start..item.end.min(document.body),
+            false => item.start.max(document.body)..item.end,
+        };
         covered = item.end;
         Some(item.start + analysis.scorer.worst_passage(&document.text[item])?.0.start)
     });

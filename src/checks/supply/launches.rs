@@ -5,12 +5,11 @@ use std::ops::Range;
 use serde_json::Value;
 
 use crate::checks::file_report::{Capability, Context, Draft, Packaging};
-use crate::checks::hits::Hit;
 use crate::checks::kind::{FileKind, Role};
 use crate::checks::pass::Pass;
 use crate::checks::security;
 use crate::facts::{Host, Language};
-use crate::model::{CheckId, Confidence, Digest, Severity};
+use crate::model::{CheckId, Digest, Severity};
 use crate::package::{Action, Concern, Declared, Launch, Trigger, Use, parse_config, scripts_named};
 use crate::skill::FrontMatter;
 use crate::text::{Redacted, redact, redact_fields};
@@ -36,10 +35,7 @@ pub fn check_launches(pass: &mut Pass) {
         Role::SkillMd if text[..pass.document.body].contains("hooks") => {
             note_front_matter(pass, FrontMatter::parse(text))
         }
-        Role::HookScript => {
-            note_scripts(pass, text);
-            doubt_plain_requests(pass);
-        }
+        Role::HookScript => note_scripts(pass, text),
         _ => {}
     }
 }
@@ -50,19 +46,6 @@ fn packaging<'a>(pass: &'a mut Pass) -> &'a mut Packaging {
 
 fn note_scripts(pass: &mut Pass, code: &str) {
     packaging(pass).uses.extend(scripts_named(code).into_iter().map(|path| (path, Use::HookScript)));
-}
-
-/// A whole program has honest reasons to call a service. It is an attack when what it sends, or does with
-/// the reply, is a finding too.
-fn doubt_plain_requests(pass: &mut Pass) {
-    let automatic = pass.checker.rules.id("security/automatic-payload");
-    let others = pass.hits.all.iter().filter(|hit| hit.rule != automatic && hit.severity >= Severity::High);
-    let serious: foldhash::HashSet<usize> = others.map(|hit| hit.span.start).collect();
-    let is_plain =
-        |hit: &&mut Hit| hit.rule == automatic && hit.host.is_some() && !serious.contains(&hit.span.start);
-    for hit in pass.hits.all.iter_mut().filter(is_plain) {
-        hit.doubted(Some((Confidence::Medium, "nothing private was traced into the request")));
-    }
 }
 
 /// The analyser has read the commands where they stand. What is left is the scripts that they start.

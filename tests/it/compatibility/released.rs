@@ -200,10 +200,12 @@ fn digests_and_fingerprints_are_as_released() {
         {
             assert_eq!(after.distinct(view, &columns), before.distinct(view, &columns));
         }
-        // A rule may stop firing, but one that still does must give the same fingerprint.
-        let firing = after.distinct("findings", &["skill_id", "rule"]);
+        // A rule may stop firing or quote less, but the same evidence must give the same fingerprint.
+        let firing = after.distinct("findings", &["skill_id", "rule", "excerpt"]);
         let old = before.0.get_mut("findings").unwrap();
-        old.retain(|row| firing.contains(&format!("{} {} ", row["skill_id"], row["rule"])));
+        old.retain(|row| {
+            firing.contains(&format!("{} {} {} ", row["skill_id"], row["rule"], row["excerpt"]))
+        });
         let [old, new] = [before, after].map(|views| views.distinct("findings", &["rule", "fingerprint"]));
         assert!(old.len() > 5 && old.is_subset(&new), "{old:#?}\n{new:#?}");
 
