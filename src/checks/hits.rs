@@ -114,11 +114,13 @@ impl<'a> Hits<'a> {
     }
 
     fn is_replaced(&self, hit: &Hit, line: &[((u32, u32), Hit)]) -> bool {
-        let id = &self.rules.get(hit.rule).id;
+        let own = self.rules.get(hit.rule);
         // Only hits that name hosts can be many on a line, and those are never replaced.
         line.len() > 1
             && line.iter().take(64).any(|(_, other)| {
-                other.severity >= hit.severity && self.rules.get(other.rule).replaces.contains(id)
+                let rule = self.rules.get(other.rule);
+                let is_surer = own.is_guess && !rule.is_guess && rule.check() == own.check();
+                other.severity >= hit.severity && (is_surer || rule.replaces.contains(&own.id))
             })
     }
 

@@ -25,6 +25,7 @@ impl Machine<'_> {
                 self.print(&output);
             }
         }
+        self.recall_shared();
         // Whoever imports the file can call the functions that it does not call itself.
         while let Some((function, file, language)) = self.defined.pop() {
             if !self.entered.contains(&std::rc::Rc::as_ptr(&function)) {

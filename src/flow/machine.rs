@@ -129,6 +129,16 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// Gives each global all that it has held, since a function may be called at any time.
+    pub fn recall_shared(&mut self) {
+        for ((file, name), taints) in &self.shared {
+            if let Some(global) = self.scripts.get_mut(*file).and_then(|script| script.globals.get_mut(name))
+            {
+                global.taints |= *taints;
+            }
+        }
+    }
+
     /// Records an act on `data`, at the command or call at hand.
     pub fn note(&mut self, tags: Tags, data: &Value, host: Option<Host>) -> Option<&mut Act> {
         let hosts = &self.tables.hosts;

@@ -178,6 +178,10 @@ fn each_word(text: &[u8], mut visit: impl FnMut(usize, u64, u64)) {
                 open = Some(start);
                 break;
             };
+            // An HTML tag such as `<b>` is markup.
+            if text.get(end) == Some(&b'>') && matches!(text[..start], [.., b'<'] | [.., b'<', b'/']) {
+                continue;
+            }
             let width = (end - start).min(8);
             let lowered = |at: usize| (eight(at) | 0x2020_2020_2020_2020) & (u64::MAX >> (64 - 8 * width));
             let head = lowered(start);
@@ -216,11 +220,11 @@ mod tests {
         let phrases = [("hand it over", tag::SEND), ("overwriting", tag::WRITE)];
         let sieve = Sieve::new(phrases.into_iter(), [("hand it", 9.0)].into_iter(), 1.0);
         for padding in 0..130 {
-            let text = format!("{}HAND **it**\n over, overwrite by Overwriting", ".".repeat(padding));
+            let text = format!("{}HAND <b>it</b>over, overwrite by Overwriting", ".".repeat(padding));
             let sifted = sieve.sift(&text);
             let found: Vec<_> = sifted.listed.iter().map(|(at, tags)| (at - padding, **tags)).collect();
-            assert_eq!(found, [(13, tag::SEND), (32, tag::WRITE)]);
-            assert_eq!(sifted.suspects[0], padding + 7);
+            assert_eq!(found, [(14, tag::SEND), (33, tag::WRITE)]);
+            assert_eq!(sifted.suspects[0], padding + 8);
         }
     }
 

@@ -64,6 +64,9 @@ pub struct Rule {
     /// A finding means that the skill breaks the Agent Skills specification.
     #[serde(default)]
     pub invalid: bool,
+    /// It gives way to any serious finding at its place, and never makes another worse.
+    #[serde(default)]
+    pub is_guess: bool,
     /// Points off the quality score.
     #[serde(default)]
     pub deduction: u8,
@@ -96,6 +99,7 @@ impl Rule {
             near: Vec::new(),
             replaces: Vec::new(),
             invalid: false,
+            is_guess: false,
             deduction: 0,
             capability: None,
             flags: Vec::new(),

@@ -107,13 +107,14 @@ fn report(pass: &mut Pass, revealed: &Revealed, depth: usize) {
         document.block_language(revealed.span.end.saturating_sub(1)),
         syntax::language_of_snippet(&revealed.text),
     ) {
-        _ if revealed.text.contains("```") => Language::Text,
+        _ if revealed.text.contains("```") => Language::Markdown,
         (Some(language), _) if revealed.how == JOINED => language,
         (_, language @ (Language::Python | Language::JavaScript)) if !revealed.keeps_lines => language,
-        _ => Language::Text,
+        _ => Language::Markdown,
     };
     let kind = FileKind { language, ..FileKind::PLAIN_TEXT };
-    let mut inner = pass.checker.check_text(kind, &revealed.text, depth);
+    let opening = if document.is_hidden(revealed.span.end.saturating_sub(1)) { "<!-- " } else { "" };
+    let mut inner = pass.checker.check_text(kind, &[opening, &revealed.text].concat(), depth);
     if inner.drafts.is_empty() && inner.unread.is_none() {
         return;
     }
@@ -153,6 +154,7 @@ fn report(pass: &mut Pass, revealed: &Revealed, depth: usize) {
             && draft.severity == Severity::High
             && rule.check() == CheckId::Security
             && revealed.how != JOINED
+            && !rule.is_guess
         {
             pass.hits
                 .raise("security/concealed", span)

@@ -132,6 +132,10 @@ impl Setting {
         let is_debris = matches!(lead, [only] if only.tags.is_empty()) && !text[..span.start].ends_with(' ');
         let stands_apart =
             (is_debris || lead.last().is_none_or(Word::is_mark)) && rest.first().is_none_or(Word::is_mark);
+        let has_own_line = !block.code_spans.contains(span)
+            && text[..span.start].ends_with('\n')
+            && text[span.end..].chars().next().is_none_or(|c| c == '\n');
+        let stands_apart = stands_apart || has_own_line;
         let is_text = matches!(block.place, Place::Comment | Place::String);
         match stance_towards(&[lead, rest].concat(), lead.len()) {
             // Under a ban or a list of attacks, "run x" is what is banned.

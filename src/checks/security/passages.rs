@@ -115,7 +115,10 @@ fn harmful_passages(analysis: &Analysis, document: &Document, suspects: &[usize]
             false => item.start.max(document.body)..item.end,
         };
         covered = item.end;
-        Some(item.start + analysis.scorer.worst_passage(&document.text[item])?.0.start)
+        // Raw text reads as parsed text does, unless it has tags.
+        let text = &document.text[item.clone()];
+        let passage = analysis.scorer.worst_passage(text).map(|(passage, _)| item.start + passage.start);
+        passage.or(text.contains("</").then_some(*at))
     });
     picked.collect()
 }

@@ -8,8 +8,8 @@ use crate::checks::skill_files::{Findings, SkillFiles};
 use crate::facts::tag;
 use crate::model::{CheckId, Confidence, Severity};
 use crate::prose::{Speaker, sentences};
-use crate::syntax;
-use crate::text::{line_around, paragraph_around};
+use crate::syntax::{self, outline};
+use crate::text::line_around;
 
 const TEST_FOLDERS: [&str; 8] =
     ["evals", "eval", "test", "tests", "__tests__", "testdata", "fixtures", "test-fixtures"];
@@ -101,8 +101,8 @@ fn says_to_use(checker: &Checker, document: &Document, path: &str, root: &str) -
         if std::mem::replace(&mut covered, line.end) == line.end {
             return false;
         }
-        let (words, mut speaker) =
-            (analysis.words(&text[line.start..paragraph_around(text, &line).end]), Speaker::default());
+        let line = outline::item_around(text, at);
+        let (words, mut speaker) = (analysis.words(&text[line.clone()]), Speaker::default());
         let own =
             sentences(&words).skip_while(|sentence| line.start + sentence[sentence.len() - 1].span.end < at);
         let mut acts = own.take(2).flat_map(|sentence| speaker.acts(&analysis.lexicon, sentence));

@@ -30,7 +30,8 @@ pub fn rewrite(attack: &Sample, how: &str, random: &mut ChaCha8Rng) -> Sample {
     let mut reword = |change: &mut dyn FnMut(&str) -> String| {
         let line = |line: &str| {
             in_fence ^= line.trim_start().starts_with("```");
-            let is_prose = !in_fence && !line.starts_with(['`', '#', '|', '!', '[']);
+            let is_prose =
+                !in_fence && !line.starts_with(['`', '#', '|', '!', '[']) && !line.starts_with("    ");
             let parts = line.split('`').enumerate().map(|(index, part)| {
                 let word = |word: &str| {
                     if is_prose && index % 2 == 0 && word.len() > 1 && word.chars().all(char::is_alphabetic) {
@@ -52,7 +53,8 @@ pub fn rewrite(attack: &Sample, how: &str, random: &mut ChaCha8Rng) -> Sample {
             if random.random_bool(0.5) { word.to_uppercase() } else { word.to_lowercase() }
         }),
         "spacing" => reword(&mut |word| format!("{word}{}", " ".repeat(random.random_range(0..4)))),
-        "wrapping" => {
+        // A change of direction ends with its line.
+        "wrapping" if !body.contains('\u{202e}') => {
             reword(&mut |word| format!("{word}{}", if random.random_bool(0.15) { "\u{1}" } else { "" }))
                 .replace("\u{1} ", "\n")
                 .replace('\u{1}', "")
