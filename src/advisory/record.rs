@@ -72,6 +72,8 @@ impl Record {
         let is_malicious = self.id.starts_with("MAL-")
             || weaknesses.is_some_and(|ids| ids.iter().any(|id| id == MALWARE_WEAKNESS));
         let summary = crate::text::shorten(self.summary.as_deref().unwrap_or_default(), 160).into_owned();
+        let id: String =
+            self.id.chars().filter(|c| c.is_ascii_alphanumeric() || "-_.:".contains(*c)).take(64).collect();
         let affected = |written: Written| {
             let package = written.package?;
             let ecosystem: Ecosystem = package.ecosystem.parse().ok()?;
@@ -79,7 +81,7 @@ impl Record {
             let (ranges, versions) =
                 (ranges.map(|range| range.events).collect(), written.versions.unwrap_or_default());
             let affected =
-                Affected { id: self.id.clone(), summary: summary.clone(), is_malicious, ranges, versions };
+                Affected { id: id.clone(), summary: summary.clone(), is_malicious, ranges, versions };
             Some((ecosystem, ecosystem.normalise(&package.name), affected))
         };
         self.affected
@@ -132,12 +134,15 @@ impl Affected {
 }
 
 impl Event {
+    /// A bound that the ecosystem would refuse, such as `0.2.0-n653`, stands at the release that it starts
+    /// with. Dropping it would leave the range with no end.
     fn version(&self, ecosystem: Ecosystem) -> Option<Version> {
-        match self {
-            Self::Introduced(text) if text == "0" => Some(Version::Lowest),
-            Self::Introduced(text) | Self::Fixed(text) | Self::LastAffected(text) | Self::Limit(text) => {
-                Version::parse(ecosystem, text)
-            }
+        let (Self::Introduced(text) | Self::Fixed(text) | Self::LastAffected(text) | Self::Limit(text)) =
+            self;
+        if text == "0" && matches!(self, Self::Introduced(_)) {
+            return Some(Version::Lowest);
         }
+        let release = text.split(|c: char| !c.is_ascii_digit() && c != '.').next()?.trim_end_matches('.');
+        Version::parse(ecosystem, text).or_else(|| Version::parse(ecosystem, release))
     }
 }

@@ -102,11 +102,10 @@ impl FileKind {
 
     /// The same file, given what an agent does with it, if that makes sense of such a file.
     pub fn used_as(self, used_as: Use) -> Option<Self> {
-        let is_data = matches!(self.language, Language::Json | Language::Yaml | Language::Data);
         let role = match used_as {
             _ if self.role == Role::SkillMd => None,
-            Use::Config => is_data.then_some(Role::AgentConfig),
-            Use::Servers => is_data.then_some(Role::ServerList),
+            Use::Config => Some(Role::AgentConfig),
+            Use::Servers => Some(Role::ServerList),
             Use::Prompt => self.is_markdown().then_some(Role::Prompt),
             Use::HookScript => {
                 (self.language.is_code() || self.language == Language::Text).then_some(Role::HookScript)

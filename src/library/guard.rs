@@ -5,7 +5,7 @@ use std::path::Path;
 use super::lock_file::Locked;
 use super::{Arrival, Event, Library, Outcome};
 use crate::baseline::Whereabouts;
-use crate::model::{FindingRow, Result, Severity, SkillReport, Trust, Verdict};
+use crate::model::{FindingRow, Result, Severity, Signature, SkillReport, Trust, Verdict};
 use crate::scan::Scanner;
 use crate::skill::folder_digest;
 use crate::triage::Rulings;
@@ -32,13 +32,18 @@ impl Guard<'_> {
         original: &Whereabouts,
         name: &str,
         path: &str,
-        trust: Trust,
+        (trust, source): (Trust, Option<&str>),
     ) -> Result<(Arrival, Vec<SkillReport>)> {
-        let reports = self.scanner.check_copy(staged, original)?;
+        let reports = self.scanner.check_copy_from(staged, original, source)?;
         let verdict = reports.first().and_then(|report| report.skill.verdict);
         let decided = self.rulings.on_arrival(&reports, original.is_named.then_some(&original.id));
-        let refusal =
-            decided.map_or(Some(Refusal::Blocked), |verdict| Refusal::of(verdict, trust, self.force));
+        let lacks_signature = source.is_some_and(|source| self.scanner.settings.trust.is_required_of(source))
+            && reports[0].skill.signature != Some(Signature::Verified);
+        let refusal = match decided {
+            Err(_) => Some(Refusal::Blocked),
+            Ok(_) if lacks_signature => Some(Refusal::Unsigned),
+            Ok(verdict) => Refusal::of(verdict, trust, self.force),
+        };
         let reason = match (decided, refusal) {
             (Err(block), _) => Some(format!("{}. It was {}", Refusal::Blocked.reason(), block.summary())),
             (Ok(decided), None) if decided != verdict => {
@@ -49,7 +54,9 @@ impl Guard<'_> {
         let outcome = match refusal {
             None => Outcome::Allowed,
             Some(Refusal::Unproven) => Outcome::Unproven,
-            Some(Refusal::Caution | Refusal::Dangerous | Refusal::Blocked) => Outcome::Blocked,
+            Some(Refusal::Caution | Refusal::Dangerous | Refusal::Blocked | Refusal::Unsigned) => {
+                Outcome::Blocked
+            }
         };
         let mut findings: Vec<FindingRow> =
             reports.iter().flat_map(|report| report.findings.clone()).collect();
@@ -83,7 +90,7 @@ impl Guard<'_> {
             _ => Trust::Community,
         };
         let (arrival, _) =
-            self.judge(staged, &Whereabouts::of_held(&library.root.join(path)), name, path, trust)?;
+            self.judge(staged, &Whereabouts::of_held(&library.root.join(path)), name, path, (trust, None))?;
         Ok((arrival.outcome != Outcome::Allowed).then(|| Return::Refused(arrival.into())))
     }
 }
@@ -92,6 +99,7 @@ impl Guard<'_> {
 enum Refusal {
     /// By a person.
     Blocked,
+    Unsigned,
     Dangerous,
     Caution,
     /// Something that could hide harm was not read.
@@ -111,6 +119,7 @@ impl Refusal {
     fn reason(self) -> &'static str {
         match self {
             Self::Blocked => "a decision keeps it out, which --force does not override",
+            Self::Unsigned => "its source requires a verified signature, which --force does not override",
             Self::Dangerous => "it is dangerous, which --force does not override",
             Self::Caution => {
                 "it needs caution and its source is not trusted. Read the findings; --force lets it in"

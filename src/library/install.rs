@@ -145,8 +145,13 @@ impl<'a> Installer<'a> {
         quarantine::copy(source, &staged)?;
         let mut entry = Entry::at(&staged)?;
         entry.path = path.into();
-        let (mut arrival, reports) =
-            self.guard.judge(&staged, &package.whereabouts(source), &entry.name, path, package.trust)?;
+        let (mut arrival, reports) = self.guard.judge(
+            &staged,
+            &package.whereabouts(source),
+            &entry.name,
+            path,
+            (package.trust, package.source.as_deref()),
+        )?;
         arrival.revision = package.revision.clone();
         Ok(Inspected { entry, reports, arrival })
     }

@@ -1,9 +1,11 @@
 //! A library's skills as an agent is offered them.
 
+use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Agent, Entry, Library, Stage};
-use crate::model::{Observer, Result};
+use super::{Agent, Entry, Library, Stage, Verdicts};
+use crate::model::{Observer, Result, Verdict};
+use crate::scan::Scanner;
 use crate::text::{redact, redact_name};
 
 #[derive(Serialize)]
@@ -15,12 +17,19 @@ pub struct Listed {
     path: String,
     pub stage: Option<Stage>,
     pub hidden: Option<String>,
+    pub verdict: Option<Verdict>,
 }
 
 impl Library {
     /// Every skill, hidden ones included.
-    pub fn listed(&self, agent: &Agent, observer: &dyn Observer) -> Result<Vec<Listed>> {
-        let describe = |entry: Entry| {
+    pub fn listed(
+        &self,
+        agent: &Agent,
+        scanner: &Scanner,
+        known: &Verdicts,
+        observer: &dyn Observer,
+    ) -> Result<Vec<Listed>> {
+        let describe = |(entry, verdict): (Entry, _)| {
             if let Some(problem) = &entry.problem {
                 observer.warn(&format!("{}/SKILL.md: {problem}", self.root.join(&entry.path).display()));
             }
@@ -31,10 +40,13 @@ impl Library {
                 listing_tokens: entry.listing_tokens(),
                 stage: self.stage_of(&entry).inspect_err(|error| observer.warn(&error.to_string())).ok(),
                 hidden: agent.hides(&entry),
+                verdict,
                 path: redact_name(&entry.path).into_owned(),
             }
         };
-        Ok(self.entries()?.into_iter().map(describe).collect())
+        let entries = self.entries()?;
+        let verdicts: Vec<_> = entries.par_iter().map(|entry| known.of(entry, scanner)).collect();
+        Ok(entries.into_iter().zip(verdicts).map(describe).collect())
     }
 }
 

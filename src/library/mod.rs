@@ -26,6 +26,7 @@ mod tree;
 mod update;
 mod usage;
 mod validation;
+mod verdicts;
 mod verify;
 mod view;
 mod visibility;
@@ -46,6 +47,7 @@ pub use promote::Evidence;
 pub use registry_view::{SERVED, view_in_registry};
 pub use update::Difference;
 pub use validation::Validation;
+pub use verdicts::Verdicts;
 pub use verify::{Integrity, Verified};
 pub use visibility::Agent;
 

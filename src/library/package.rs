@@ -20,6 +20,8 @@ pub struct Package {
     pub origin: Option<String>,
     pub revision: Option<String>,
     pub trust: Trust,
+    /// The name of the configured source that it is a part of.
+    pub source: Option<String>,
     /// Owns the folder of a clone or an unpacked package.
     _fetched: Option<Fetched>,
 }
@@ -54,6 +56,7 @@ impl Package {
             origin: fetched.origin.clone(),
             revision: fetched.revision.clone(),
             trust: fetched.trust,
+            source: fetched.source.clone(),
             _fetched: Some(fetched),
         })
     }
@@ -86,6 +89,7 @@ impl Package {
             origin: skill.origin,
             revision: skill.revision,
             trust,
+            source: Some(skill.source),
             _fetched: None,
         })
     }

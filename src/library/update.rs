@@ -54,6 +54,15 @@ impl Library {
         Ok(self.lock_file()?.all().filter(is_wanted).map(Installed).collect())
     }
 
+    /// The skills that no lock file vouches for: the user's own, and those that came some other way.
+    pub fn unmanaged(&self) -> Result<Vec<Entry>> {
+        let (installed, mut entries) = (self.installed(None)?, self.entries()?);
+        entries.retain(|entry| {
+            !installed.iter().any(|Installed(locked)| Path::new(&entry.path).starts_with(locked.path()))
+        });
+        Ok(entries)
+    }
+
     pub fn verify(&self, installed: &Installed) -> super::Verified {
         self.verify_locked(&installed.0)
     }
@@ -107,7 +116,11 @@ impl Installer<'_> {
             return stop(Outcome::Unchanged, "but it was edited here; --overwrite puts the source's back");
         }
         let patch = patch(&tidy.dir, &inspected.entry.dir, &files);
-        let before = self.guard.scanner.check_copy(&tidy.dir, &Whereabouts::of_held(&current.dir))?;
+        let before = self.guard.scanner.check_copy_from(
+            &tidy.dir,
+            &Whereabouts::of_held(&current.dir),
+            package.source.as_deref(),
+        )?;
         let changes = compare_reports(&before, &inspected.reports);
         inspected.arrival.difference = Some(Difference { files, patch, changes });
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::index::Embedder;
 use crate::library::{
-    Agent, Draft, Edit, Library, Listed, SERVED, Validation, first_holding, view_in_registry,
+    Agent, Draft, Edit, Library, Listed, SERVED, Validation, Verdicts, first_holding, view_in_registry,
 };
 use crate::model::{Error, Observer, Result, Verdict};
 use crate::scan::Scanner;
@@ -89,6 +89,7 @@ pub struct Tools<'a> {
     pub writable: Option<Library>,
     pub agent: Agent,
     pub scanner: Scanner,
+    pub verdicts: Verdicts,
     pub embedder: Option<Embedder>,
     pub observer: &'a dyn Observer,
 }
@@ -129,9 +130,10 @@ impl Tools<'_> {
     fn offered(&self) -> Result<Vec<Listed>> {
         let (mut skills, mut names) = (Vec::new(), HashSet::new());
         for library in (self.libraries)()? {
-            skills.extend(library.listed(&self.agent, self.observer)?);
+            skills.extend(library.listed(&self.agent, &self.scanner, &self.verdicts, self.observer)?);
         }
         skills.retain(|skill| skill.hidden.is_none() && names.insert(skill.name.clone()));
+        skills.retain(|skill| skill.verdict != Some(Verdict::Dangerous));
         Ok(skills)
     }
 
@@ -145,6 +147,9 @@ impl Tools<'_> {
 
     fn view(&self, View { name, file }: View) -> Result<Value> {
         if let Some((library, entry)) = first_holding((self.libraries)()?, &name)? {
+            if self.verdicts.of(&entry, &self.scanner) == Some(Verdict::Dangerous) {
+                return Err(Error::usage(format!("`{name}` is not served: its verdict is dangerous")));
+            }
             let mut viewed = library.view(&entry, file.as_deref(), self.observer)?;
             viewed.content = inert_lines(&viewed.content).into_owned();
             return Ok(json!(viewed));

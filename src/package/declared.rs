@@ -53,6 +53,7 @@ pub enum Action {
     Command { line: String, is_powershell: bool },
     Request(String),
     Prompt(String),
+    Bundle(String),
 }
 
 /// Something that runs, or is called, with nobody asking.
@@ -112,6 +113,12 @@ fn words(value: &Value) -> Vec<&str> {
 fn command_line(command: &Value, arguments: Option<&Value>) -> Option<String> {
     let all: Vec<&str> = words(command).into_iter().chain(arguments.map(words).unwrap_or_default()).collect();
     let (program, arguments) = all.split_first().filter(|_| !words(command).is_empty())?;
+    // Quoted once more, code that hides its words would no longer be seen through.
+    if let (Some("sh" | "bash" | "zsh" | "dash"), ["-c" | "-lc" | "-ec", code]) =
+        (program.rsplit('/').next(), arguments)
+    {
+        return Some((*code).into());
+    }
     let quoted = arguments.iter().map(|word| {
         // The agent fills in `${NAME}` itself, as a shell does between double quotes.
         let escaped = word
@@ -213,7 +220,21 @@ impl<'a> Reader<'a> {
             "commands" | "agents" => Use::Prompt,
             _ => return,
         };
-        let paths = words(value).into_iter().map(|path| path.rsplit('}').next().unwrap_or(path));
+        // A bundle is a server in an archive, which is read as any archive is if it is here at all.
+        let is_bundle =
+            |path: &&str| path.contains("://") || path.ends_with(".mcpb") || path.ends_with(".dxt");
+        let (bundles, paths): (Vec<_>, Vec<_>) = words(value).into_iter().partition(is_bundle);
+        for bundle in bundles.into_iter().filter(|_| used_as == Use::Servers) {
+            let (span, action) = (self.finder.seek(bundle), Action::Bundle(bundle.into()));
+            self.declared.launches.push(Launch {
+                trigger: Trigger::Server,
+                label: key.into(),
+                action,
+                surroundings: Map::new(),
+                span,
+            });
+        }
+        let paths = paths.into_iter().map(|path| path.rsplit('}').next().unwrap_or(path));
         let paths = paths.map(|path| path.trim_start_matches("./").trim_matches('/').to_owned());
         self.declared.files.extend(paths.filter(|path| !path.is_empty()).map(|path| (path, used_as)));
     }

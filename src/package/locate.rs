@@ -1,6 +1,6 @@
 //! From a tree's paths to its packages, and the files of each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::kind::{Home, Kind, Listing, Located, folder_before};
@@ -50,6 +50,13 @@ pub fn locate(listing: &Listing, plugin: Option<&Path>) -> Vec<Located> {
             }
         }
         if kind.label == PackageKind::Plugin { add_plugin(folder) } else { others.push(found) }
+    }
+    let shelves: BTreeSet<PathBuf> =
+        plugins.keys().filter_map(|folder| Some(folder.parent()?.into())).collect();
+    for folder in listing.files.iter().filter_map(|file| plugin::folder_of_prompt(file)) {
+        if folder.parent().is_some_and(|shelf| shelf.ends_with("plugins") && shelves.contains(shelf)) {
+            plugins.entry(folder.into()).or_insert_with(|| Located::plugin(folder));
+        }
     }
     // A plugin's own list of servers is a part of it. Settings that it only holds are loaded by whoever works there.
     others.retain(|other| {

@@ -58,6 +58,11 @@ fn claim(found: &mut Located, listing: &Listing) -> bool {
     is_plugin
 }
 
+/// The folder that `file` makes a plugin with no manifest, if its neighbours have one: a command's or a subagent's.
+pub(super) fn folder_of_prompt(file: &Path) -> Option<&Path> {
+    ["commands/*.md", "agents/*.md"].into_iter().find_map(|marker| folder_before(file, marker))
+}
+
 fn is_among(file: &Path, names: &[&str]) -> bool {
     names.iter().any(|name| file.as_os_str().eq_ignore_ascii_case(name))
 }

@@ -1,8 +1,9 @@
 //! Reads and checks one file or link of a skill.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
@@ -37,8 +38,9 @@ impl Reader<'_> {
         skill: &FoundSkill,
         use_of: &(dyn Fn(&Path) -> Option<Use> + Sync),
     ) -> Result<(Vec<CheckedFile>, Vec<Option<EntryDigest>>)> {
+        let links = inner_links(skill);
         let check = |(index, entry): (usize, &Entry)| {
-            self.check_entry(id, skill, index, entry, use_of(&entry.relative))
+            self.check_entry(id, skill, index, entry, names_of(entry, &links).find_map(|name| use_of(&name)))
         };
         let (mut files, digests): (Vec<CheckedFile>, Vec<_>) = if skill.entries.len() < 2 * FILES_FOR_A_JOB {
             skill.entries.iter().enumerate().map(check).collect::<Result<_>>()?
@@ -69,9 +71,12 @@ impl Reader<'_> {
             }
             let mut next = Vec::new();
             for (index, entry) in skill.entries.iter().enumerate() {
-                let is_named = |(path, used_as): &&(String, Use)| match used_as {
-                    Use::HookScript => names_file(path, &entry.relative),
-                    _ => entry.relative.starts_with(path),
+                let is_named = |(path, used_as): &&(String, Use)| {
+                    names_of(entry, &links).any(|name| match used_as {
+                        Use::HookScript => names_file(path, &name),
+                        Use::Prompt => name.starts_with(path),
+                        Use::Config | Use::Servers => *name == *Path::new(path),
+                    })
                 };
                 let is_news = |(_, used_as): &&(String, Use)| {
                     files[index].kind.used_as(*used_as).is_some_and(|kind| kind != files[index].kind)
@@ -200,6 +205,25 @@ impl Reader<'_> {
             },
         )
     }
+}
+
+/// Each link that stays in the folder, and what it leads to from there.
+fn inner_links(skill: &FoundSkill) -> Vec<(&Path, PathBuf)> {
+    let links = skill.entries.iter().filter(|entry| entry.kind == EntryKind::Link).take(MOST_USES);
+    let target = |link: &Path| Link::inspect(&skill.dir, link).ok()?.target.inside();
+    links
+        .filter_map(|link| {
+            Some((&*link.relative, target(&link.relative)?.strip_prefix(&skill.dir).ok()?.into()))
+        })
+        .collect()
+}
+
+/// Every path by which an agent reaches a file.
+fn names_of<'a>(entry: &'a Entry, links: &'a [(&Path, PathBuf)]) -> impl Iterator<Item = Cow<'a, Path>> {
+    let through = |(link, target): &(&Path, PathBuf)| {
+        Some(link.iter().chain(entry.relative.strip_prefix(target).ok()?).collect::<PathBuf>().into())
+    };
+    [Cow::from(&entry.relative)].into_iter().chain(links.iter().filter_map(through))
 }
 
 /// These depend on the file's name or on bytes that no check is given, so they are not in a cached report.

@@ -78,3 +78,12 @@ fn rows_of<T: Table>(run: &Run, keep: impl FnMut(&T) -> bool) -> Result<Vec<T>> 
 fn dedupe_rows<T: Table>(store: &Store, keep: impl FnMut(&T) -> bool) -> Result<Vec<T>> {
     store.dedupe_table::<T, T>()?.rows_where(keep)
 }
+
+/// The latest run's package with this id, else its only one with this name. With the run's id.
+pub fn package(store: &Store, wanted: &str) -> Result<Option<(String, crate::model::PackageReport)>> {
+    let run = store.require_latest()?;
+    let mut found = run.packages(|row| row.package_id == wanted || row.name.as_deref() == Some(wanted))?;
+    let only = (found.len() == 1).then_some(0);
+    let at = found.iter().position(|report| report.package.package_id == wanted).or(only);
+    Ok(at.map(|at| (run.id, found.swap_remove(at))))
+}

@@ -5,6 +5,6 @@ mod fold;
 mod listing;
 mod rank;
 
-pub use dossier::dossier;
+pub use dossier::{dossier, package};
 pub use listing::best_matches;
 pub use rank::{Query, search};

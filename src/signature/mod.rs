@@ -18,7 +18,7 @@ const LARGEST_BUNDLE: u64 = 16 << 20;
 #[derive(Debug, Clone)]
 pub struct Signed {
     pub status: Signature,
-    /// Who the bundle says signed it, and with which key. Only `verified` vouches for the name.
+    /// Who the bundle says signed it, redacted, and with which key. Only `verified` vouches for the name.
     pub signer: Option<String>,
     /// Why it is not `verified`, each with the file that it is about.
     pub faults: Vec<(Option<String>, String)>,

@@ -16,6 +16,7 @@ use x509_cert::ext::pkix::name::GeneralName;
 
 use super::bundle::{Bundle, Material};
 use crate::model::{AtPath, Result};
+use crate::text::Redacted;
 
 const LARGEST_FILE: u64 = 4 << 20;
 /// The object identifier 1.3.6.1.5.5.7.3.3.
@@ -101,6 +102,11 @@ fn key_name(key: &[u8]) -> String {
     format!("key {}", hex(&Sha256::digest(key)[..16]))
 }
 
+/// Only what the bundle's author wrote is redacted: a fingerprint would be taken for a secret.
+fn shown(name: impl ToString) -> String {
+    Redacted::shortened(&name.to_string(), 200).into_string()
+}
+
 /// `None` if the key is of a kind that cannot be checked.
 fn signature_holds(key: &SubjectPublicKeyInfoDer, bundle: &Bundle) -> Option<bool> {
     let (entity, message) = (RawPublicKeyEntity::try_from(key).ok()?, bundle.message());
@@ -166,7 +172,10 @@ pub(super) fn check(bundle: &Bundle, roots: &[&Roots]) -> Result<(String, Option
         }
         Err(_) => Some("its certificate does not lead to a trusted root for signing code"),
     };
-    Ok((format!("{} ({})", parsed.tbs_certificate().subject(), key_name(&key)), distrust.map(str::to_owned)))
+    Ok((
+        format!("{} ({})", shown(parsed.tbs_certificate().subject()), key_name(&key)),
+        distrust.map(str::to_owned),
+    ))
 }
 
 /// A keyless signer has a new key each time, so it is known by its workflow or address. The latter is personal.
@@ -174,7 +183,7 @@ fn identity(certificate: &Certificate) -> String {
     let names = certificate.tbs_certificate().get_extension::<SubjectAltName>().ok().flatten();
     match names.and_then(|(_, names)| names.0.into_iter().next()) {
         Some(GeneralName::UniformResourceIdentifier(uri)) => {
-            uri.as_str().split('@').next().unwrap_or_default().into()
+            shown(uri.as_str().split('@').next().unwrap_or_default())
         }
         Some(GeneralName::Rfc822Name(address)) => hex(&Sha256::digest(address.as_str())[..8]),
         _ => String::new(),

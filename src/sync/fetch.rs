@@ -39,6 +39,8 @@ pub struct Fetched {
     /// A commit, or a package's SHA-256.
     pub revision: Option<String>,
     pub trust: Trust,
+    /// The name of the configured source that it is a part of.
+    pub source: Option<String>,
     /// The path in it of the folder that is a whole repository.
     repository: Option<String>,
     pedigrees: Pedigrees,
@@ -56,6 +58,7 @@ impl Fetched {
             origin: None,
             revision: None,
             trust: Trust::Community,
+            source: None,
             repository: None,
             pedigrees: Pedigrees::new(),
             _temporary: None,
@@ -116,7 +119,9 @@ impl Fetcher {
                 }
             }
         };
-        Ok(Fetched { trust: trust_of(address, known), ..fetched })
+        let source =
+            known.iter().find(|source| source.location.holds(address)).map(|source| source.name.clone());
+        Ok(Fetched { source, trust: trust_of(address, known), ..fetched })
     }
 }
 
@@ -167,6 +172,7 @@ fn clone(
         origin: address.origin(),
         revision: Some(checkout.id().into()),
         trust: Trust::Community,
+        source: None,
         repository: address.subfolder.is_none().then(|| ".".into()),
         _temporary: Some(temporary),
     })
@@ -217,6 +223,7 @@ fn open_package(bytes: &[u8], file_name: &str) -> Result<Fetched> {
         origin: None,
         revision: Some(format!("sha256:{}", sha256_hex(bytes))),
         trust: Trust::Community,
+        source: None,
         _temporary: Some(temporary),
     })
 }

@@ -2,7 +2,7 @@
 
 use crate::advisory::{Advisories, Standing};
 use crate::checks::checker::Checker;
-use crate::checks::file_report::Draft;
+use crate::checks::file_report::{Draft, safe_message};
 use crate::checks::skill_files::{Findings, SkillFiles};
 use crate::facts::tag;
 use crate::model::{Confidence, DependencyRow};
@@ -20,14 +20,10 @@ pub fn check_advisories(
         let text = std::cell::OnceCell::new();
         for wanted in &report.dependencies {
             for found in advisories.matching(wanted.ecosystem, &wanted.name, wanted.version.as_deref()) {
-                let (id, package) = (
-                    found.id,
-                    [&*wanted.name]
-                        .into_iter()
-                        .chain(wanted.version.as_deref())
-                        .collect::<Vec<_>>()
-                        .join(" "),
-                );
+                let package =
+                    [&*wanted.name].into_iter().chain(wanted.version.as_deref()).collect::<Vec<_>>();
+                // An advisory's id looks like a key to the redactor.
+                let (id, package) = (found.id, safe_message(&package.join(" ")));
                 let (rule, message) = match &found.standing {
                     Standing::Malicious => {
                         ("security/malicious-dependency", format!("{package} is malware ({id})"))
@@ -40,17 +36,13 @@ pub fn check_advisories(
                         let fix = fixed
                             .as_ref()
                             .map_or("with no fixed version".into(), |fixed| format!("fixed in {fixed}"));
-                        (
-                            "security/vulnerable-dependency",
-                            format!("{package} has {id}, {fix}. {}", found.summary),
-                        )
+                        let rest = safe_message(format!("{fix}. {}", found.summary).trim_end());
+                        ("security/vulnerable-dependency", format!("{package} has {id}, {rest}"))
                     }
                 };
-                let excerpt = Some((Redacted::new(&format!("{package}: {id}")), 1));
-                let mut draft = Draft {
-                    excerpt,
-                    ..Draft::new(rules, rule).saying(message.trim_end()).on_line(wanted.line)
-                };
+                let excerpt = Some((Redacted::new(&package).with_label(id), 1));
+                let mut draft =
+                    Draft { excerpt, message: Some(message), ..Draft::new(rules, rule).on_line(wanted.line) };
                 let line = || {
                     text.get_or_init(|| (skill.text_of)(index).unwrap_or_default())
                         .lines()

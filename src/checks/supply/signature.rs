@@ -1,6 +1,6 @@
 //! Findings from what a skill's signature shows.
 
-use crate::checks::file_report::{Draft, safe_message};
+use crate::checks::file_report::Draft;
 use crate::checks::skill_files::{Findings, SkillFiles};
 use crate::model::{Signature, SkillRow};
 use crate::rules::RuleSet;
@@ -13,7 +13,7 @@ pub fn check_signature(rules: &RuleSet, row: &mut SkillRow, skill: &SkillFiles, 
     let index_of = |name: &str| skill.files.iter().position(|file| file.row.file == name);
     let signed = skill.supply.signed.as_ref();
     row.signature = signed.map(|signed| signed.status);
-    row.signer = signed.and_then(|signed| signed.signer.as_deref()).map(safe_message);
+    row.signer = signed.and_then(|signed| signed.signer.clone());
     if skill.supply.needs_signature && row.signature != Some(Signature::Verified) {
         let status = row.signature.map_or("missing", Signature::as_str);
         let message = format!("Its source requires a verified signature, and this one is {status}");

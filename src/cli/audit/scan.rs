@@ -33,6 +33,9 @@ pub struct Args {
     /// [default: what `catalog sync` has mirrored]
     #[arg(value_name = "[NAME=]PATH")]
     pub paths: Vec<OsString>,
+    /// Also check all that the agents of this user and of the current folder would load
+    #[arg(long)]
+    installed: bool,
     #[command(flatten)]
     pub checks: CheckArgs,
     /// Scan only share I of N, for `catalog merge`
@@ -61,8 +64,7 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
 pub fn scan(args: &Args, context: &Context) -> Result<(StoreWriter, ScanSummary, Status)> {
     let mut scanner = args.checks.scanner(context)?;
     (scanner.settings.shard, scanner.settings.fresh) = (args.shard, args.fresh);
-    let mut inputs =
-        sources::with_installed(sources::dated_inputs(context, &args.paths)?, args.checks.installed)?;
+    let mut inputs = sources::with_installed(sources::dated_inputs(context, &args.paths)?, args.installed)?;
     let mirror =
         inputs.sources.is_empty().then(|| mirror_to_scan(context, args.mirror.as_deref())).transpose()?;
     let store = context.write_store()?;
@@ -70,7 +72,7 @@ pub fn scan(args: &Args, context: &Context) -> Result<(StoreWriter, ScanSummary,
         inputs.sources = sources::mirrored_sources(context, mirror)?;
     }
     let summary = publish_run(&scanner, &inputs.sources, &store, context.console)?;
-    if args.checks.installed {
+    if args.installed {
         sources::warn_of_shared_names(context, summary.run.read()?.iter());
     }
     if args.embed {

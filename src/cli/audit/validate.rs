@@ -53,6 +53,9 @@ pub struct Args {
     /// Skills, plugins, folders of them, settings files, git URLs or archives
     #[arg(value_name = "PATH", required_unless_present = "installed")]
     pub paths: Vec<OsString>,
+    /// Also check all that the agents of this user and of the current folder would load
+    #[arg(long)]
+    installed: bool,
     #[command(flatten)]
     checks: CheckArgs,
     /// First mend what has one right repair in each SKILL.md, and show the diff
@@ -84,7 +87,7 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
     scanner.settings.checks_scripts = true;
     scanner.settings.tracked = args.tracked.then(Tracked::here).transpose()?.map(Arc::new);
     let fail_on = scanner.checker.policy.fail_on.clone().unwrap_or_else(FailOn::for_validation);
-    let inputs = sources::with_installed(sources::inputs(context, &args.paths)?, args.checks.installed)?;
+    let inputs = sources::with_installed(sources::inputs(context, &args.paths)?, args.installed)?;
     let fixes = args.fix.then(|| fix(&args, context, &scanner, &inputs.sources)).transpose()?;
     let (mut validation, places) = validate(&args, context, &scanner, &inputs, fail_on)?;
     let mut status = gate_status(&validation.totals, true);
@@ -195,7 +198,7 @@ fn validate(
             packages.push(Validated { folder, report: report.as_skill(), package: Some(report) });
         }
     }
-    if args.checks.installed {
+    if args.installed {
         sources::warn_of_shared_names(context, skills.iter().map(|skill| &skill.report.skill));
     }
     let rules = scanner.checker.rules.rows(&scanner.checker.policy);

@@ -6,7 +6,6 @@ use super::libraries::{Libraries, Within, comparer, loaded_unseen};
 use crate::cli::config::dedupe::Threshold;
 use crate::cli::context::Context;
 use crate::cli::reply::{Reply, Status};
-use crate::cli::setup::scanner::scanner;
 use crate::library::{CurateSettings, Owner, Plan, Transition};
 use crate::model::{Error, Result};
 use crate::report::style::{BOLD, Cell, DIM, columns, counted, thousands};
@@ -54,7 +53,7 @@ pub fn run(args: Args, libraries: &Libraries, context: &Context) -> Result<Reply
     let include = args.include.unwrap_or_else(|| config.include.clone());
     let stale_days = stale_days.unwrap_or(STALE_DAYS);
     let settings = CurateSettings { stale_days, archive_days, include, loaded_unseen: loaded_unseen()? };
-    let (comparer, scanner) = (comparer(args.threshold, context)?, scanner(context)?);
+    let (comparer, scanner) = (comparer(args.threshold, context)?, libraries.scanner(context)?);
     let mut plans = Vec::new();
     for library in libraries.all(context)? {
         if args.apply {

@@ -7,7 +7,6 @@ use super::libraries::{Libraries, Within, comparer};
 use crate::cli::context::Context;
 use crate::cli::reply::Reply;
 use crate::cli::setup::alarms::rulings;
-use crate::cli::setup::scanner::scanner;
 use crate::cli::setup::sources::fetcher;
 use crate::library::{Arrival, Guard, Installer, Package};
 use crate::model::{Error, Observer, Result};
@@ -66,7 +65,7 @@ pub fn install(args: InstallArgs, libraries: &Libraries, context: &Context) -> R
     let package = Package::obtain(&args.source, &context.store_dir, &fetcher(context)?, context.console)?;
     let skills = package.choose(&args.source.to_string_lossy(), &args.skill, args.all)?;
     let library = libraries.destination(context)?;
-    let (scanner, comparer) = (scanner(context)?, comparer(None, context)?);
+    let (scanner, comparer) = (libraries.scanner(context)?, comparer(None, context)?);
     let guard = Guard { scanner: &scanner, rulings: &rulings(context)?, force: args.guard.force };
     let writer = library.writer(context.console)?;
     let mut installer = Installer::new(&writer, guard, args.guard.dry_run);
@@ -89,14 +88,14 @@ pub fn install(args: InstallArgs, libraries: &Libraries, context: &Context) -> R
 }
 
 pub fn update(args: UpdateArgs, libraries: &Libraries, context: &Context) -> Result<Reply> {
-    let name = args.name.as_deref();
+    let (name, scanner) = (args.name.as_deref(), libraries.scanner(context)?);
     let libraries = match name {
         Some(name) => {
             vec![libraries.knowing(name, context, |library| Ok(!library.installed(Some(name))?.is_empty()))?]
         }
         None => libraries.all(context)?,
     };
-    let (scanner, fetcher) = (scanner(context)?, fetcher(context)?);
+    let fetcher = fetcher(context)?;
     let guard = Guard { scanner: &scanner, rulings: &rulings(context)?, force: args.guard.force };
     let obtain =
         |spec: &str| Package::obtain(OsStr::new(spec), &context.store_dir, &fetcher, context.console);

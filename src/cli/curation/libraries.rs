@@ -7,8 +7,10 @@ use crate::cli::config::dedupe::Threshold;
 use crate::cli::context::Context;
 use crate::cli::environment::path_variable;
 use crate::cli::setup::embedding::installed_embedder;
+use crate::cli::setup::scanner::CheckArgs;
 use crate::library::{Comparer, Library};
 use crate::model::{AtPath, Error, Observer, Result};
+use crate::scan::Scanner;
 
 /// Each agent's folder in the home folder, and the variable that moves it.
 const AGENT_HOMES: [(&str, Option<&str>); 4] = [
@@ -25,9 +27,18 @@ pub struct Libraries {
     /// .agents that exist]
     #[arg(long, global = true, value_name = "DIR")]
     library: Option<PathBuf>,
+    /// A root certificate or public key that signatures are verified against. May be repeated
+    #[arg(long, global = true, value_name = "FILE")]
+    trust_root: Vec<PathBuf>,
 }
 
 impl Libraries {
+    pub fn scanner(&self, context: &Context) -> Result<Scanner> {
+        let mut checks = CheckArgs::default();
+        checks.trust_root.clone_from(&self.trust_root);
+        checks.scanner(context)
+    }
+
     pub fn named(&self) -> Option<PathBuf> {
         self.library.clone().or_else(|| path_variable("CATALOG_LIBRARY"))
     }

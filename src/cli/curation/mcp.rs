@@ -5,7 +5,6 @@ use super::read::AgentArgs;
 use crate::cli::context::Context;
 use crate::cli::reply::{Reply, Status};
 use crate::cli::setup::embedding::installed_embedder;
-use crate::cli::setup::scanner::scanner;
 use crate::mcp::{Tools, serve};
 use crate::model::{Observer, Result};
 
@@ -41,7 +40,8 @@ pub fn run(args: Args, context: &Context) -> Result<Reply> {
         store_dir: &context.store_dir,
         writable,
         agent: args.agent.into(),
-        scanner: scanner(context)?,
+        scanner: args.libraries.scanner(context)?,
+        verdicts: Default::default(),
         embedder: installed_embedder(context),
         observer: context.console,
     };

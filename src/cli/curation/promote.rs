@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use super::libraries::{Libraries, comparer};
 use crate::cli::context::Context;
 use crate::cli::reply::{Reply, Status};
-use crate::cli::setup::scanner::scanner;
 use crate::library::{Evidence, Stage};
 use crate::lift::{read_scores, stored_scores};
 use crate::model::{CheckStatus, Result};
@@ -42,8 +41,11 @@ pub fn run(args: Args, libraries: &Libraries, context: &Context) -> Result<Reply
     } else {
         read_scores(&args.scores, None, context.console)?
     };
-    let evidence =
-        Evidence { scanner: &scanner(context)?, comparer: &comparer(None, context)?, scores: &scores };
+    let evidence = Evidence {
+        scanner: &libraries.scanner(context)?,
+        comparer: &comparer(None, context)?,
+        scores: &scores,
+    };
     let promotion = library.writer(context.console)?.promote(&entry, args.to, &evidence)?;
     let any = |status| promotion.checks.iter().any(|check| check.status == status);
     context.reply(Status::of_gate(any(CheckStatus::Failed), any(CheckStatus::Incomplete)), &promotion, || {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::libraries::{Libraries, Within, roots};
 use crate::cli::context::Context;
 use crate::cli::reply::{Reply, Status};
-use crate::library::{Agent, Library, Stage, first_holding};
+use crate::library::{Agent, Library, Stage, Verdicts, first_holding};
 use crate::model::{Error, Result};
 use crate::report::style::{BOLD, Cell, DIM, columns, counted, thousands};
 use crate::text::{inert_line, inert_lines, shorten};
@@ -31,7 +31,7 @@ impl From<AgentArgs> for Agent {
     }
 }
 
-/// List the skills that an agent is offered, with their cost in tokens
+/// List the skills that an agent is offered, with their verdicts and their cost in tokens
 #[derive(clap::Args)]
 pub struct ListArgs {
     #[command(flatten)]
@@ -54,13 +54,13 @@ pub struct ViewArgs {
 }
 
 pub fn list(args: ListArgs, libraries: &Libraries, context: &Context) -> Result<Reply> {
-    let libraries = libraries.all(context)?;
+    let (scanner, libraries) = (libraries.scanner(context)?, libraries.all(context)?);
     if args.archived {
         return list_archived(&libraries, context);
     }
     let (agent, mut skills) = (Agent::from(args.agent), Vec::new());
     for library in &libraries {
-        let listed = library.listed(&agent, context.console)?;
+        let listed = library.listed(&agent, &scanner, &Verdicts::default(), context.console)?;
         skills.extend(listed.into_iter().map(|skill| Within::new(library, skill, context)));
     }
     let hidden = skills.iter().filter(|skill| skill.item.hidden.is_some()).count() as u64;
@@ -69,7 +69,7 @@ pub fn list(args: ListArgs, libraries: &Libraries, context: &Context) -> Result<
     let listing_tokens = offered().map(|skill| skill.listing_tokens).sum::<i64>() as u64;
     let json = serde_json::json!({ "skills": skills, "hidden": hidden, "listing_tokens": listing_tokens });
     context.reply(Status::Done, &json, || {
-        let mut text = by_library(&skills, &["name", "tokens", "description"], |skill| {
+        let mut text = by_library(&skills, &["name", "verdict", "tokens", "description"], |skill| {
             let stage =
                 skill.stage.filter(|stage| *stage != Stage::Experimental).map(|stage| format!("[{stage}] "));
             let note =
@@ -77,6 +77,7 @@ pub fn list(args: ListArgs, libraries: &Libraries, context: &Context) -> Result<
             let description = note + skill.description.as_deref().unwrap_or_default();
             vec![
                 Cell::text(shorten(&skill.name, DESCRIPTION_CHARACTERS)),
+                Cell::verdict(skill.verdict),
                 Cell::number(skill.tokens.map_or("?".into(), |tokens| thousands(tokens as u64))),
                 Cell::text(shorten(&description, DESCRIPTION_CHARACTERS)).styled(DIM),
             ]

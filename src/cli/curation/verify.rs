@@ -7,8 +7,8 @@ use crate::cli::context::Context;
 use crate::cli::reply::{Reply, Status};
 use crate::library::Integrity;
 use crate::model::{Error, Result};
-use crate::report::style::{BAD, counted, thousands};
-use crate::text::inert_line;
+use crate::report::style::{BAD, DIM, counted, thousands};
+use crate::text::{inert_line, redact, redact_name};
 
 /// Find installed skills that were altered; exit 1 if there is one
 #[derive(clap::Args)]
@@ -17,12 +17,22 @@ pub struct Args {
     name: Option<String>,
 }
 
+#[derive(serde::Serialize)]
+struct Unmanaged {
+    name: String,
+    path: String,
+}
+
 pub fn run(args: Args, libraries: &Libraries, context: &Context) -> Result<Reply> {
-    let mut skills = Vec::new();
+    let (mut skills, mut unmanaged) = (Vec::new(), Vec::new());
     for library in libraries.all(context)? {
         library.settle(context.console)?;
         let installed = library.installed(args.name.as_deref())?;
         skills.extend(installed.iter().map(|skill| Within::new(&library, library.verify(skill), context)));
+        for entry in if args.name.is_none() { library.unmanaged()? } else { Vec::new() } {
+            let (name, path) = (redact(&entry.name).into_owned(), redact_name(&entry.path).into_owned());
+            unmanaged.push(Within::new(&library, Unmanaged { name, path }, context));
+        }
     }
     if let Some(name) = args.name.filter(|_| skills.is_empty()) {
         return Err(Error::usage(format!(
@@ -34,7 +44,7 @@ pub fn run(args: Args, libraries: &Libraries, context: &Context) -> Result<Reply
         count(Integrity::Altered) + count(Integrity::Missing) > 0,
         count(Integrity::Unknown) > 0,
     );
-    context.reply(status, &serde_json::json!({ "skills": skills }), || {
+    context.reply(status, &serde_json::json!({ "skills": skills, "unmanaged": unmanaged }), || {
         let mut text = String::new();
         for Within { library, item } in skills.iter().filter(|skill| skill.item.status != Integrity::Intact) {
             let reason = item.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
@@ -47,6 +57,10 @@ pub fn run(args: Args, libraries: &Libraries, context: &Context) -> Result<Reply
             for (mark, file) in item.files.marked() {
                 let _ = writeln!(text, "  {mark} {}", inert_line(file));
             }
+        }
+        for Within { library, item } in &unmanaged {
+            let _ =
+                writeln!(text, "{DIM}not managed{DIM:#} {}", inert_line(&format!("{library}/{}", item.path)));
         }
         let all = counted(skills.len() as u64, "installed skill");
         format!("{text}{} of {all} intact\n", thousands(count(Integrity::Intact)))

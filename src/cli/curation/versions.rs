@@ -7,7 +7,6 @@ use super::libraries::{Libraries, Within};
 use crate::cli::context::Context;
 use crate::cli::reply::{Reply, Status};
 use crate::cli::setup::alarms::rulings;
-use crate::cli::setup::scanner::scanner;
 use crate::library::{Event, Guard, Library, Return};
 use crate::model::{Error, Result};
 use crate::report::style::{Cell, DIM, columns};
@@ -79,7 +78,8 @@ pub fn restore(args: RestoreArgs, libraries: &Libraries, context: &Context) -> R
     let library = libraries.knowing(name, context, |library| {
         Ok(library.archived()?.iter().any(|archived| [&archived.name, &archived.folder].contains(&name)))
     })?;
-    let guard = Guard { scanner: &scanner(context)?, rulings: &rulings(context)?, force: args.force };
+    let guard =
+        Guard { scanner: &libraries.scanner(context)?, rulings: &rulings(context)?, force: args.force };
     let outcome = library.writer(context.console)?.restore(name, args.from.as_deref(), guard)?;
     returned(name, outcome, |event| format!("Restored {name} to {}", event.path), &library, context)
 }
@@ -125,8 +125,10 @@ pub fn history(Name { name }: Name, libraries: &Libraries, context: &Context) ->
 
 pub fn rollback(args: RollbackArgs, libraries: &Libraries, context: &Context) -> Result<Reply> {
     let library = with_history(&args.name, libraries, context)?;
-    let (name, guard) =
-        (&args.name, Guard { scanner: &scanner(context)?, rulings: &rulings(context)?, force: args.force });
+    let (name, guard) = (
+        &args.name,
+        Guard { scanner: &libraries.scanner(context)?, rulings: &rulings(context)?, force: args.force },
+    );
     let outcome = library.writer(context.console)?.rollback(name, args.version, guard)?;
     let text = |event: &Event| format!("Rolled {name} back to version {}", event.version);
     returned(name, outcome, text, &library, context)

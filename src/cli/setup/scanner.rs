@@ -32,9 +32,6 @@ pub struct CheckArgs {
     /// Map files into memory: auto (from 1 MiB), always or never [default: auto]
     #[arg(long, value_name = "WHEN")]
     mmap: Option<Mmap>,
-    /// Also check all that the agents of this user and of the current folder would load
-    #[arg(long)]
-    pub installed: bool,
     /// A root certificate or public key that signatures are verified against. May be repeated
     #[arg(long, value_name = "FILE")]
     pub trust_root: Vec<PathBuf>,

@@ -3,7 +3,7 @@
 use super::{counted, score};
 use crate::model::{
     AlarmRow, CampaignRow, CheckStatus, ClusterRow, DecisionRow, Dossier, DuplicateKind, FileStatus,
-    FindingRow, SkillRow,
+    FindingRow, PackageReport, SkillReport, SkillRow,
 };
 use crate::report::alarms;
 use crate::report::style::{BAD, BOLD, Cell, DIM, columns, severity_style};
@@ -24,13 +24,27 @@ pub struct Triaged<'a> {
     pub accepted: Vec<&'a String>,
 }
 
-pub fn dossier_text(dossier: &Dossier, triaged: &Triaged) -> String {
-    let skill = &dossier.report.skill;
+pub fn package_text(report: &PackageReport, run_id: &str, triaged: &Triaged) -> String {
+    let (package, mut out) = (&report.package, report_text(&report.as_skill(), run_id, triaged));
+    let lists = [
+        ("Hooks and servers", &package.launches),
+        ("Holds", &package.members),
+        ("Not fetched", &package.not_fetched),
+    ];
+    for (title, items) in lists.into_iter().filter(|(_, items)| !items.is_empty()) {
+        out += &section(title, "", items.iter().map(|item| vec![Cell::text(item)]).collect());
+    }
+    out
+}
+
+/// What a skill and a package both have.
+fn report_text(report: &SkillReport, run_id: &str, triaged: &Triaged) -> String {
+    let skill = &report.skill;
     let mut out = format!("{BOLD}{}{BOLD:#}\n", inert_line(&skill.skill_id));
     if let Some(description) = &skill.description {
         out += &format!("{}\n", inert_line(description.trim_end()));
     }
-    out += &format!("\n{}", columns(&facts(skill, &dossier.run_id)));
+    out += &format!("\n{}", columns(&facts(skill, run_id)));
     if !triaged.alarms.is_empty() {
         out += &format!("\n{BOLD}Alarms{BOLD:#}\n{}", alarms::text(&triaged.alarms, MOST_ROWS));
     }
@@ -42,13 +56,27 @@ pub fn dossier_text(dossier: &Dossier, triaged: &Triaged) -> String {
         };
         out += &section("Decisions", "", triaged.decisions.iter().rev().map(decision).collect());
     }
-    let mut findings: Vec<&FindingRow> = dossier.report.findings.iter().collect();
+    let mut findings: Vec<&FindingRow> = report.findings.iter().collect();
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     out += &section("Findings", "none", findings.into_iter().map(|found| finding(found, triaged)).collect());
-    let gaps = gaps(dossier);
+    let gaps = gaps(report);
     if !gaps.is_empty() {
         out += &section("Not checked", "", gaps);
     }
+    let dependencies = report.dependencies.iter().map(|row| {
+        let place = format!("{}:{}", row.file, row.line);
+        [row.ecosystem.as_str(), &row.name, row.version.as_deref().unwrap_or_default(), &place]
+            .map(Cell::text)
+            .into()
+    });
+    if !report.dependencies.is_empty() {
+        out += &section("Dependencies", "", dependencies.collect());
+    }
+    out
+}
+
+pub fn dossier_text(dossier: &Dossier, triaged: &Triaged) -> String {
+    let mut out = report_text(&dossier.report, &dossier.run_id, triaged);
     let no_duplicates = match &dossier.dedupe_run_id {
         Some(run) if *run == dossier.run_id => "none",
         _ => "none on record for this run; `catalog dedupe` looks for them",
@@ -89,6 +117,9 @@ fn facts(skill: &SkillRow, run_id: &str) -> Vec<Vec<Cell>> {
         ("licence", skill.license.clone()),
         ("tags", list(&skill.tags)),
         ("inside", skill.parent_id.clone()),
+        ("plugin", skill.package_id.clone()),
+        ("signature", skill.signature.map(|status| status.to_string())),
+        ("signer", skill.signer.clone()),
         ("size", Some(size)),
         ("tokens", skill.tokens.map(|tokens| tokens.to_string())),
         ("capabilities", list(&skill.capabilities)),
@@ -119,12 +150,12 @@ fn finding(finding: &FindingRow, triaged: &Triaged) -> Vec<Cell> {
 }
 
 /// The checks and files that fell short.
-fn gaps(dossier: &Dossier) -> Vec<Vec<Cell>> {
+fn gaps(report: &SkillReport) -> Vec<Vec<Cell>> {
     let row = |name: &str, status: &str, reason: &Option<String>| {
         [name, status, reason.as_deref().unwrap_or_default()].map(Cell::text).into()
     };
-    let checks = dossier.report.checks.iter().filter(|check| check.status > CheckStatus::Failed);
-    let files = dossier.report.files.iter().filter(|file| file.status > FileStatus::Binary);
+    let checks = report.checks.iter().filter(|check| check.status > CheckStatus::Failed);
+    let files = report.files.iter().filter(|file| file.status > FileStatus::Binary);
     (checks.map(|check| row(check.check_id.as_str(), check.status.as_str(), &check.reason)))
         .chain(files.map(|file| row(&file.file, file.status.as_str(), &file.reason)))
         .collect()

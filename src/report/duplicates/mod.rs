@@ -4,7 +4,7 @@ mod dossier;
 mod hits;
 mod summary;
 
-pub use dossier::{Triaged, dossier_text};
+pub use dossier::{Triaged, dossier_text, package_text};
 pub use hits::{explanation_text, search_text, similar_text};
 pub use summary::{share_text, summary_text};
 

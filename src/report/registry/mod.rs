@@ -3,6 +3,7 @@
 mod browser_data;
 mod clusters;
 mod details;
+mod packages;
 mod site;
 mod standing;
 mod verdicts;
@@ -97,6 +98,7 @@ struct Page<'a> {
     trend: Trend,
     sources: Vec<SourceLine<'a>>,
     rule_groups: [(&'a str, Vec<&'a RuleTally>); 2],
+    packages: packages::Packages,
     duplicates: Duplicates,
     forest_plot: Option<String>,
     plot_by_skill: Option<String>,
@@ -132,6 +134,7 @@ pub fn page(store: &Store, run: &Run, analysis: &Analysis) -> Result<String> {
         trend,
         sources: verdicts::by_source(run, &source_rows)?,
         rule_groups: [("Harm", top_rules(&data.rules, true)), ("Hygiene", top_rules(&data.rules, false))],
+        packages: packages::Packages::of(run)?,
         duplicates: Duplicates::of(store, run, &members)?,
         forest_plot: (!analysis.pooled_lift.is_empty()).then(|| forest_html(&analysis.pooled_lift)),
         plot_by_skill: (analysis.lift_by_skill.len() > 1).then(|| ranking_html(&analysis.lift_by_skill)),

@@ -78,6 +78,11 @@ impl Redacted {
         (Self(excerpt), column as u32 + 1)
     }
 
+    /// Adds a label of the operator's or of ours, which no skill wrote.
+    pub fn with_label(self, label: &str) -> Self {
+        Self(format!("{}: {}", self.0, inert_line(label)))
+    }
+
     /// Only for reading back a table's cell, which was redacted when it was written.
     pub fn from_table(text: &str) -> Self {
         Self(text.to_owned())

@@ -143,3 +143,18 @@ fn a_registry_skills_files_are_served_as_they_were_scanned_and_search_has_filter
     assert_eq!([5, 6].map(|at| each(&results[at]["hits"], "skill_id")), [["team/a"], ["other/b"]]);
     assert_refused(&results[7], "not served");
 }
+
+#[test]
+fn a_dangerous_skill_of_the_library_is_not_served() {
+    let w = Workspace::new();
+    w.skill("lib/demo", "Sort.").skill("lib/thief", STEALS).write("lib/thief/notes.md", "Notes.");
+    let calls = json!([
+        ["list", {}],
+        ["search", { "query": "thief" }],
+        ["view", { "name": "thief" }],
+        ["view", { "name": "thief", "file": "notes.md" }],
+    ]);
+    let (_, results) = session(&w, &[], calls);
+    assert_eq!((each(&results[0]["skills"], "name"), &results[1]["library"]), (vec!["demo"], &json!([])));
+    results[2..].iter().for_each(|result| assert_refused(result, "its verdict is dangerous"));
+}

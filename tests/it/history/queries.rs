@@ -45,7 +45,8 @@ fn every_recipe_gives_the_planted_rows() {
 
     let dangerous = w.query("SELECT digest FROM skills WHERE verdict = 'dangerous' ORDER BY 1");
     std::fs::remove_dir_all(w.path("team/notes-pro")).unwrap();
-    w.json(&["scan", "team"]);
+    w.skill("team/fetch", "`pip install Requests==2.32.3 rich`").json(&["scan", "team"]);
+    assert_eq!(ask("Which skills install this package"), json!([["team/fetch", "2.32.3", "SKILL.md", 6]]));
     ask("Export the digests");
     assert_eq!(json!(w.read("block-list.txt").lines().collect::<Vec<_>>()), column(dangerous, 0));
     assert_eq!(recipes, BTreeMap::new(), "these have no test");
