@@ -102,7 +102,7 @@ impl Names {
         let (one, other) = (Channel::Name.of(a), Channel::Name.of(b));
         let common = shared(one, other, |_| 1) as usize;
         let rivals = [(a, b), (b, a)].map(|(a, b)| has_topic_beyond(a, b, Channel::Name));
-        if one == other {
+        if one == other && !one.is_empty() {
             Self::Same
         } else if (1..one.len().min(other.len())).contains(&common) && rivals.contains(&true) {
             Self::Siblings

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::arrays::{Arrays, ArraysWriter};
-use super::corpus::{Corpus, name_of, text_digest};
+use super::corpus::{Corpus, text_digest};
 use super::pair_search::ItemKey;
 use super::traits::traits_of;
 use crate::checks::FileKind;
@@ -15,7 +15,7 @@ use crate::model::{Digest, FileRow, Observer, Result, SkillRow, row};
 use crate::skill::{body_of, is_skill_md};
 
 /// Covers the traits and the clues.
-pub(super) const FORMAT: &str = "traits 2";
+pub(super) const FORMAT: &str = "traits 3";
 const TRAITS: usize = 0;
 const ENDS: usize = 1;
 const KEYS: usize = 2;
@@ -37,7 +37,10 @@ pub fn traits_of_skill<'a>(
 ) -> Vec<u32> {
     let telling = files.filter(|(name, _)| !is_skill_md(name) && !FileKind::is_license(name));
     let digests = telling.filter_map(|(_, digest)| digest.as_deref());
-    traits_of(name_of(skill), skill.description.as_deref().unwrap_or_default(), body_of(skill_md), digests)
+    // Not the folder's name, which the digest does not cover.
+    let [name, description] =
+        [&skill.name, &skill.description].map(|text| text.as_deref().unwrap_or_default());
+    traits_of(name, description, body_of(skill_md), digests)
 }
 
 pub(super) fn key_of(skill: &SkillRow) -> Option<ItemKey> {

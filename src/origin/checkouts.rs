@@ -23,18 +23,20 @@ struct Root {
     history: OnceLock<Result<(History, Option<String>)>>,
 }
 
+/// What is known of one source.
 #[derive(Default)]
 struct Known {
     /// The checkout that each folder is in.
     checkouts: HashMap<PathBuf, Option<Arc<Root>>>,
-    sources: HashMap<PathBuf, Arc<Root>>,
+    /// For the skills that are in none.
+    own_root: Option<Arc<Root>>,
 }
 
 /// Reads each repository once. By default it reads licences alone, and starts no git.
 #[derive(Default)]
 pub struct Checkouts {
     cache_dir: Option<PathBuf>,
-    known: Mutex<Known>,
+    known: Mutex<HashMap<PathBuf, Known>>,
 }
 
 impl Checkouts {
@@ -47,7 +49,7 @@ impl Checkouts {
         let root = self.root_of(source, skill);
         let history = self.cache_dir.as_ref().filter(|_| root.is_checkout);
         let history =
-            history.map(|cache_dir| root.history.get_or_init(|| read_history(&root.dir, cache_dir)));
+            history.map(|cache_dir| root.history.get_or_init(|| read_history(&root.dir, source, cache_dir)));
         let committed = history.and_then(|history| {
             let (history, owner) = history.as_ref().ok()?;
             Some(Pedigree { owner: owner.clone(), ..history.of(skill.dir.strip_prefix(&root.dir).ok()?)? })
@@ -57,16 +59,17 @@ impl Checkouts {
 
     fn root_of(&self, source: &Path, skill: &FoundSkill) -> Arc<Root> {
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = known.entry(source.into()).or_default();
         let first = if skill.git_folders.is_empty() { skill.dir.parent() } else { Some(&*skill.dir) };
-        first.and_then(|dir| known.checkout_of(dir)).unwrap_or_else(|| {
-            known.sources.entry(source.into()).or_insert_with(|| Root::at(source, false)).clone()
-        })
+        first
+            .and_then(|dir| known.checkout_of(dir))
+            .unwrap_or_else(|| known.own_root.get_or_insert_with(|| Root::at(source, false)).clone())
     }
 
     /// Says which histories could not be read.
     pub fn warn(&self, observer: &dyn Observer) {
         let known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        for (dir, root) in &known.checkouts {
+        for (dir, root) in known.values().flat_map(|known| &known.checkouts) {
             if let Some(Err(cause)) =
                 root.as_ref().filter(|root| root.dir == *dir).and_then(|root| root.history.get())
             {
@@ -104,10 +107,13 @@ impl Root {
     }
 }
 
-fn read_history(root: &Path, cache_dir: &Path) -> Result<(History, Option<String>)> {
+fn read_history(root: &Path, source: &Path, cache_dir: &Path) -> Result<(History, Option<String>)> {
     let log = Log::at(&root.join(".git"));
     let Some(head) = log.head()? else { return Ok(Default::default()) };
-    let name = Digest::of(root.as_os_str().as_encoded_bytes()).to_string();
+    let source = if source.is_file() { source.with_file_name(".") } else { source.into() };
+    let source = source.canonicalize().unwrap_or_default();
+    let folder = source.strip_prefix(root).unwrap_or(Path::new(""));
+    let name = Digest::of(root.join(folder).as_os_str().as_encoded_bytes()).to_string();
     let cache = cache_dir.join(format!("history-{}", &name[name.len() - 32..]));
-    Ok((History::read(&log, &head, Some(&cache))?, log.origin().and_then(|url| owner_of_url(&url))))
+    Ok((History::read(&log, &head, folder, Some(&cache))?, log.origin().and_then(|url| owner_of_url(&url))))
 }

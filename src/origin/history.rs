@@ -1,6 +1,6 @@
 //! When each skill of a repository came, and last changed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 use jiff::Timestamp;
@@ -10,6 +10,9 @@ use crate::disk::{read_derived, write_derived};
 use crate::model::{Pedigree, Result};
 use crate::net::git::{Change, ChangeKind, Log};
 use crate::skill::is_skill_md;
+
+/// Of a longer history, only the changes to the wanted folder are read. A move into it then looks like a birth.
+const MOST_COMMITS_READ_WHOLE: usize = 5000;
 
 /// In seconds. Unknown for what is older than a shallow clone.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -21,6 +24,7 @@ struct Dates {
 #[derive(Default, Serialize, Deserialize)]
 pub struct History {
     head: String,
+    folder: PathBuf,
     /// By a skill's folder, from the repository's root. One that went stays, in case it comes back.
     skills: HashMap<String, Dates>,
 }
@@ -35,21 +39,23 @@ fn folder_name(skill_md: &str) -> &str {
 
 impl History {
     /// The one kept in the file `cache`, if it ends at the commit `head`.
-    pub fn kept(cache: &Path, head: &str) -> Option<Self> {
-        read_derived::<Self>(cache).filter(|kept| kept.head == head)
+    pub fn kept(cache: &Path, head: &str, folder: &Path) -> Option<Self> {
+        read_derived::<Self>(cache).filter(|kept| kept.head == head && kept.folder == folder)
     }
 
-    /// Reads only the commits that the one kept in `cache` lacks.
-    pub fn read(log: &Log, head: &str, cache: Option<&Path>) -> Result<Self> {
+    /// Reads only the commits that the one kept in `cache` lacks. The skills under `folder` are wanted.
+    pub fn read(log: &Log, head: &str, folder: &Path, cache: Option<&Path>) -> Result<Self> {
         // A shallow clone may be deepened under the same head.
         let cache = cache.filter(|_| !log.is_shallow());
-        let mut history = match cache.and_then(read_derived::<Self>) {
+        let mut history = match cache.and_then(read_derived::<Self>).filter(|kept| kept.folder == folder) {
             Some(kept) if kept.head == head => return Ok(kept),
             Some(kept) if log.is_ancestor(&kept.head, head) => kept,
-            _ => Self::default(),
+            _ => Self { folder: folder.into(), ..Self::default() },
         };
         let since = std::mem::replace(&mut history.head, head.into());
-        log.for_each_commit(&since, head, |time, changes| history.apply(time, changes))?;
+        let is_long = |_: &&str| log.has_more_commits(head, MOST_COMMITS_READ_WHOLE);
+        let only = folder.to_str().filter(|folder| !folder.is_empty()).filter(is_long);
+        log.for_each_commit(&since, head, only, |time, changes| history.apply(time, changes))?;
         cache.map_or(Ok(()), |cache| write_derived(cache, &history))?;
         Ok(history)
     }

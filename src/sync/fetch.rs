@@ -161,7 +161,8 @@ fn clone(
     )?;
     let checkout = Checkout::of(commit, address.subfolder.as_deref(), settings.largest_repository)?;
     checkout.write_loaded(&root, observer)?;
-    let history = || passing_history(&remote, &temporary.path().join("history.git"), checkout.id(), observer);
+    let history =
+        || passing_history(&remote, &temporary.path().join("history.git"), checkout.tip(), observer);
     let history = with_history.then(history).unwrap_or_default();
     Ok(Fetched {
         pedigrees: checkout.pedigrees(remote.url, &history)?,

@@ -9,7 +9,7 @@ use super::address::{Address, GitAddress, Shorthand};
 use super::checkout::{Checkout, pedigrees};
 use super::declared::{SourceConfig, Surroundings};
 use super::entry::{Entry, Listing, WRITTEN};
-use super::history::{MOST_PACK_FILES, keep_histories_of, mirrored_history};
+use super::history::{MOST_PACK_FILES, Tip, keep_histories_of, mirrored_history};
 use super::kind::{Kind, Located, Location};
 use super::marketplace::Tree;
 use super::mirror::Mirror;
@@ -97,7 +97,7 @@ fn mirror_commit(mirror: &Mirror, address: &GitAddress, objects: &Path) -> Resul
         FileKind::is_license,
     )?;
     let checkout = Checkout::of(commit, address.subfolder.as_deref(), mirror.settings.largest_repository)?;
-    let history = mirrored_history(mirror, &remote, checkout.id());
+    let history = mirrored_history(mirror, &remote, checkout.tip());
     keep_histories_of(mirror, [remote.url].into_iter())?;
     let common = checkout.common_pedigree(remote.url)?;
     let origin =

@@ -14,12 +14,19 @@ const DATES: &str = "dates";
 /// Each fetch adds a pack, in two or three files. Starting again is cheaper than repacking.
 pub(super) const MOST_PACK_FILES: usize = 90;
 
+/// The commit that a history ends at, and the folder of it that is wanted.
+#[derive(Clone, Copy)]
+pub(super) struct Tip<'a> {
+    pub commit: &'a str,
+    pub folder: &'a Path,
+}
+
 fn place_of(mirror: &Mirror, url: &str) -> PathBuf {
     mirror.dir.join(FOLDER).join(&blake3::hash(shown_remote(url).as_bytes()).to_hex()[..32])
 }
 
-/// Up to the commit `head`. The skills are worth having without it, so a failure is only a warning.
-pub(super) fn mirrored_history(mirror: &Mirror, remote: &Remote, head: &str) -> History {
+/// The skills are worth having without it, so a failure is only a warning.
+pub(super) fn mirrored_history(mirror: &Mirror, remote: &Remote, tip: Tip) -> History {
     let kept = place_of(mirror, remote.url);
     let update = || {
         // Git works in the staging folder, so that a kill or a failure leaves nothing half done.
@@ -30,21 +37,22 @@ pub(super) fn mirrored_history(mirror: &Mirror, remote: &Remote, head: &str) -> 
             _ if kept.exists() => discard(mirror.store, &kept)?,
             _ => {}
         }
-        let history = fetch(remote, &working, head)?;
+        let history = fetch(remote, &working, tip)?;
         fs::create_dir_all(mirror.dir.join(FOLDER)).and_then(|()| fs::rename(&working, &kept)).at(&kept)?;
         Ok(history)
     };
-    History::kept(&kept.join(DATES), head).unwrap_or_else(|| or_warn(update(), mirror.observer))
+    History::kept(&kept.join(DATES), tip.commit, tip.folder)
+        .unwrap_or_else(|| or_warn(update(), mirror.observer))
 }
 
 /// For a repository that is read once. `dir` need not exist.
-pub(super) fn passing_history(remote: &Remote, dir: &Path, head: &str, observer: &dyn Observer) -> History {
-    or_warn(fetch(remote, dir, head), observer)
+pub(super) fn passing_history(remote: &Remote, dir: &Path, tip: Tip, observer: &dyn Observer) -> History {
+    or_warn(fetch(remote, dir, tip), observer)
 }
 
-fn fetch(remote: &Remote, dir: &Path, head: &str) -> Result<History> {
-    remote.fetch_history(dir, head)?;
-    History::read(&Log::at(dir), head, Some(&dir.join(DATES)))
+fn fetch(remote: &Remote, dir: &Path, tip: Tip) -> Result<History> {
+    remote.fetch_history(dir, tip.commit)?;
+    History::read(&Log::at(dir), tip.commit, tip.folder, Some(&dir.join(DATES)))
 }
 
 fn or_warn(history: Result<History>, observer: &dyn Observer) -> History {

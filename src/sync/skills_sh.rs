@@ -129,7 +129,7 @@ fn fetch_repository(mirror: &Mirror, remote: &Remote, dir: &Path) -> Result<Got>
     )?;
     checkout.write_skills(dir, mirror.observer)?;
     let commit = Some(checkout.id().to_owned());
-    let pedigrees = checkout.pedigrees(remote.url, &mirrored_history(mirror, remote, checkout.id()))?;
+    let pedigrees = checkout.pedigrees(remote.url, &mirrored_history(mirror, remote, checkout.tip()))?;
     Ok(Got::Written { key: commit.clone(), revision: commit, pedigrees })
 }
 

@@ -11,7 +11,7 @@ use crate::process::{Finished, Limits, run_limited};
 const LIMITS: Limits = Limits { time: Duration::from_secs(120), output_bytes: 512 << 20 };
 const LOG: &str = "log --reverse --first-parent --diff-merges=first-parent --root --raw -z --no-abbrev --no-renames \
     --no-ext-diff --no-textconv --no-show-signature --no-notes --no-mailmap --no-color --ignore-submodules \
-    --encoding=UTF-8 --format=%at,%P";
+    --encoding=UTF-8 --no-follow --format=%at,%P";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ChangeKind {
@@ -71,16 +71,24 @@ impl Log {
         self.answer(&["merge-base", "--is-ancestor", older, newer]).is_some()
     }
 
+    pub fn has_more_commits(&self, head: &str, than: usize) -> bool {
+        let next =
+            self.answer(&["rev-list", "--first-parent", "--max-count=1", &format!("--skip={than}"), head]);
+        next.is_some_and(|commit| !commit.is_empty())
+    }
+
     /// Gives `each` the author's time and the changes of every commit on the way to `head`, oldest first,
     /// after `since` unless that is empty. The commit that a shallow clone starts at has no time.
     pub fn for_each_commit(
         &self,
         since: &str,
         head: &str,
+        only_folder: Option<&str>,
         mut each: impl FnMut(Option<i64>, &[Change]),
     ) -> Result<()> {
         let range = if since.is_empty() { head.into() } else { format!("{since}..{head}") };
-        let finished = self.run(&LOG.split(' ').chain([&*range, "--"]).collect::<Vec<_>>())?;
+        let finished =
+            self.run(&LOG.split(' ').chain([&*range, "--"]).chain(only_folder).collect::<Vec<_>>())?;
         if !finished.succeeded() || finished.stdout.len() >= LIMITS.output_bytes {
             return Err(Error::unfinished("`git log` failed, or the history is too long"));
         }

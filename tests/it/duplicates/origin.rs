@@ -137,6 +137,21 @@ fn a_checkout_gives_owner_dates_and_licence_and_runs_nothing_that_it_names() {
 }
 
 #[test]
+fn a_folder_of_a_long_history_is_dated_too() {
+    let work = Workspace::new();
+    let repository = dated(&work, "large", "2023-05-01", &sorter(4));
+    let commit = "commit refs/heads/main\ncommitter t <t@example.invalid> 1700000000 +0000\ndata 0\n";
+    work.write("commits", format!("{commit}from refs/heads/main^0\n{}", commit.repeat(5000)));
+    let mut import = std::process::Command::new("git");
+    import.args(["fast-import", "--quiet"]).current_dir(&repository.dir);
+    crate::support::Outcome::of(import.stdin(fs::File::open(work.path("commits")).unwrap())).exits(0);
+    work.write("large/sorter/notes.md", "More.");
+    repository.commit_on("2024-07-01");
+    work.json(&["scan", "large/sorter"]);
+    assert_eq!(work.query(DATES), json!([["sorter", null, "2023-05-01", "2024-07-01"]]));
+}
+
+#[test]
 fn a_shallow_clone_and_an_uncommitted_skill_are_dated_by_our_own_sighting() {
     let work = Workspace::new();
     let repository = repository_with_a_past(&work, "whole");
