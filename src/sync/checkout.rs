@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Mutex;
 
+use super::history::Tip;
 use super::mirror::locked;
 use super::tree::{TreeWriter, write_error};
 use crate::checks::{FileKind, license_of_text};
@@ -73,6 +74,10 @@ impl<'a> Checkout<'a> {
 
     pub(super) fn id(&self) -> &str {
         &self.commit.id
+    }
+
+    pub(super) fn tip(&self) -> Tip<'_> {
+        Tip { commit: self.id(), folder: self.base }
     }
 
     /// What holds for all of its skills, if it came from `url`.

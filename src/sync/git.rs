@@ -9,7 +9,7 @@ use super::address::{Address, GitAddress, Shorthand};
 use super::checkout::{Checkout, pedigrees};
 use super::declared::{SourceConfig, Surroundings};
 use super::entry::{Entry, Listing, WRITTEN};
-use super::history::{MOST_PACK_FILES, Tip, keep_histories_of, mirrored_history};
+use super::history::{MOST_PACK_FILES, keep_histories_of, mirrored_history};
 use super::kind::{Kind, Located, Location};
 use super::marketplace::Tree;
 use super::mirror::Mirror;

@@ -55,6 +55,12 @@ const LIKELY_LANGUAGES: [Lang; 12] = [
     Lang::Vie,
 ];
 
+/// The commonest words of those languages, unless English has them too.
+const FOREIGN_PARTICLES: &str = "aus auf beim che con da dan das de dei del der des di du een ein eine einen einer el \
+    em en et het il ile jest la las le les los mit na nach och oder para por pour que se sie su um un una und une uma \
+    untuk van ve von wenn y yang zu zum zur";
+
+static PARTICLES: LazyLock<HashSet<&str>> = LazyLock::new(|| FOREIGN_PARTICLES.split(' ').collect());
 static FILLERS: LazyLock<HashSet<&str>> = LazyLock::new(|| ABOUT_DESCRIPTIONS.split(' ').collect());
 
 /// A description's words, counted in one pass: every run asks this of every skill.
@@ -68,6 +74,7 @@ struct Tally {
     weight: usize,
     foreign_weight: usize,
     common_english: usize,
+    common_elsewhere: usize,
 }
 
 impl Tally {
@@ -82,6 +89,7 @@ impl Tally {
                 tally.goes_past_name || (word != "skill" && name.iter().all(|part| part != word));
             tally.common_english +=
                 usize::from(is_common_in_english(word) || matches!(word, "use" | "for" | "of"));
+            tally.common_elsewhere += usize::from(word.len() <= 5 && PARTICLES.contains(word));
             tally.weight += weight;
             tally.foreign_weight += if word.is_ascii() { 0 } else { weight };
         });
@@ -102,18 +110,19 @@ pub fn unreadable(name: &str, description: &str, reads_only_english: bool) -> Op
 }
 
 fn is_foreign(description: &str, tally: &Tally) -> bool {
-    // The detector takes a hundred times as long as the tally, which settles most descriptions.
-    let is_plainly_english = tally.common_english * 20 >= tally.words;
-    tally.foreign_weight * 3 > tally.weight || (!is_plainly_english && is_detected_as_foreign(description))
+    // The detector is slow, and takes terse English for French, so it is asked only on some sign.
+    let has_sign = tally.foreign_weight > 0 || tally.common_elsewhere > 0;
+    let is_in_doubt = has_sign && tally.common_english * 20 < tally.words;
+    tally.foreign_weight * 3 > tally.weight || (is_in_doubt && is_detected_as_foreign(description, tally))
 }
 
 /// Among many languages a short text often has no clear winner, so the best one is held against English alone.
-fn is_detected_as_foreign(text: &str) -> bool {
+fn is_detected_as_foreign(text: &str, tally: &Tally) -> bool {
     static AMONG_LIKELY: LazyLock<Detector> =
         LazyLock::new(|| Detector::with_allowlist(LIKELY_LANGUAGES.into()));
     let best = AMONG_LIKELY.detect_lang(text).filter(|best| *best != Lang::Eng);
     let duel = best.and_then(|best| Detector::with_allowlist(vec![Lang::Eng, best]).detect(text));
-    duel.is_some_and(|duel| duel.lang() != Lang::Eng && duel.is_reliable())
+    duel.is_some_and(|duel| duel.lang() != Lang::Eng && (duel.is_reliable() || tally.common_elsewhere > 1))
 }
 
 fn is_placeholder(description: &str, tally: &Tally) -> bool {
@@ -152,9 +161,13 @@ mod tests {
                 "{placeholder}"
             );
         }
-        for real in
-            ["Reads CSV.", "Todo lists from meeting notes", "<b>Merges</b> PDF files", "Write a résumé"]
-        {
+        for real in [
+            "Reads CSV.",
+            "Todo lists from meeting notes",
+            "<b>Merges</b> PDF files",
+            "Write a résumé",
+            "mime detection implementation",
+        ] {
             assert_eq!(unreadable("pdf-tools", real, true), None, "{real}");
         }
         assert_eq!(unreadable("pdf-tools", " > ", true), Some(Unreadable::Empty));
@@ -163,6 +176,8 @@ mod tests {
     #[test]
     fn other_scripts_need_a_model_that_reads_them() {
         for text in [
+            "Ordena las filas de una tabla.",
+            "Sortiert die Zeilen einer Tabelle nach Datum.",
             "Combina varios archivos PDF en un solo documento y conserva los marcadores de cada uno.",
             "Führt mehrere PDF-Dateien zu einem Dokument zusammen und behält dabei die Lesezeichen.",
             "把 PDF 文件合并成一个文档",

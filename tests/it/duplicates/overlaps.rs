@@ -93,3 +93,21 @@ fn a_cosine_is_the_same_whatever_is_embedded_beside_it() {
     };
     assert_eq!(cosine_among(30), cosine_among(0));
 }
+
+#[test]
+fn spanish_and_german_are_not_compared_but_terse_english_is() {
+    let workspace = Workspace::new();
+    let descriptions = [
+        "Ordena las filas de una tabla.",
+        "Combina varios archivos PDF en un solo documento y conserva los marcadores.",
+        "Sortiert die Zeilen einer Tabelle nach Datum.",
+        "Führt mehrere PDF-Dateien zu einem Dokument zusammen.",
+        "mime detection implementation",
+        "Capture API response test fixture.",
+    ];
+    for (at, description) in descriptions.into_iter().enumerate() {
+        skill(&workspace, &format!("s{at}"), description, &body(&format!("t{at}"), 5));
+    }
+    let summary = workspace.json(&["dedupe", "hub"]);
+    assert_eq!([&summary["not_compared"]["not_english"], &summary["embedded"]], [4, 2]);
+}
