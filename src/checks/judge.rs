@@ -37,7 +37,6 @@ impl Checker {
         if let (Some(why), Some(report)) = (unread.flatten(), &mut skill.files[skill.skill_md].report) {
             report.leave_unread(why);
         }
-        supply::doubt_plain_requests(&self.rules, &skill, &mut findings);
         supply::check_signature(&self.rules, &mut row, &skill, &mut findings);
         supply::check_advisories(self, skill.supply.advisories, &skill, &mut findings);
         names::check_skill(&self.rules, &row, &mut skill, &mut findings);

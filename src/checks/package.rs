@@ -32,7 +32,6 @@ impl Checker {
             self.policy.runs(CheckId::Security).then(|| security::check_skill(self, &package, &mut findings));
         let first = package.files.iter_mut().find_map(|file| file.report.as_mut());
         unread.flatten().zip(first).into_iter().for_each(|(why, report)| report.leave_unread(why));
-        supply::doubt_plain_requests(&self.rules, &package, &mut findings);
         supply::check_advisories(self, package.supply.advisories, &package, &mut findings);
         for Unfetched { name, line, why } in unfetched {
             let draft = Draft::new(&self.rules, "security/entry-not-fetched")

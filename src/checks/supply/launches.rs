@@ -8,11 +8,9 @@ use crate::checks::file_report::{Capability, Context, Draft, Packaging};
 use crate::checks::kind::{FileKind, Role};
 use crate::checks::pass::Pass;
 use crate::checks::security;
-use crate::checks::skill_files::{Findings, SkillFiles};
 use crate::facts::{Host, Language};
 use crate::model::{CheckId, Digest, Severity};
 use crate::package::{Action, Concern, Declared, Launch, Trigger, Use, parse_config, scripts_named};
-use crate::rules::RuleSet;
 use crate::skill::FrontMatter;
 use crate::text::{Redacted, redact, redact_fields};
 
@@ -200,26 +198,5 @@ fn analyse(pass: &mut Pass, kind: FileKind, code: &str, span: &Range<usize>, is_
             excerpt,
             ..draft
         });
-    }
-}
-
-/// A whole program that a hook starts has honest reasons to call a service. It is an attack when what it
-/// sends, or does with the reply, is a finding too.
-pub fn doubt_plain_requests(rules: &RuleSet, skill: &SkillFiles, findings: &mut Findings) {
-    if !skill.files.iter().any(|file| file.kind.role == Role::HookScript) {
-        return;
-    }
-    let automatic = rules.id("security/automatic-payload");
-    let place = |file: &Option<usize>, draft: &Draft| (*file, draft.line_and_column.map(|(line, _)| line));
-    let others =
-        findings.iter().filter(|(_, draft)| draft.rule != automatic && draft.severity >= Severity::High);
-    let serious: foldhash::HashSet<_> = others.map(|(file, draft)| place(file, draft)).collect();
-    for (file, draft) in findings.iter_mut().filter(|(_, draft)| draft.rule == automatic) {
-        if draft.context == Some(Context::Script)
-            && draft.host.is_some()
-            && !serious.contains(&place(file, draft))
-        {
-            draft.lower(Confidence::Medium, rules, "nothing private was traced into the request");
-        }
     }
 }

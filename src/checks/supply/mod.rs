@@ -10,5 +10,5 @@ mod signature;
 
 pub(super) use advisories::{check_advisories, dependency_rows};
 pub(super) use dependencies::note_dependencies;
-pub(super) use launches::{check_launches, doubt_plain_requests};
+pub(super) use launches::check_launches;
 pub(super) use signature::check_signature;
