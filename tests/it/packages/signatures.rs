@@ -136,3 +136,16 @@ fn a_source_can_require_signatures_and_the_library_obeys() {
     library("update demo --force").exits(1).says("signature");
     assert_eq!(w.read("lib/demo/skill.oms.sig"), fixture("good.sig"));
 }
+
+#[test]
+fn a_verified_skill_is_kept_over_an_older_copy() {
+    let w = Workspace::new();
+    signed(&w, "r/a", "good");
+    w.json(&["scan", "r"]);
+    signed(&w, "vendor/b", "good");
+    // Only the vendor's source trusts the root.
+    configure(&w, "[[sources]]\nname = 'vendor'\npath = 'vendor'\ntrust_roots = ['root.pem']");
+    w.json(&["dedupe", "r", "vendor", "--no-semantic"]);
+    let kept = w.query("SELECT skill_id, canonical_reason FROM clusters WHERE canonical");
+    assert_eq!(kept, json!([["vendor/b/demo", "signature"]]));
+}
