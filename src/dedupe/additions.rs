@@ -9,8 +9,10 @@ use super::lookalike::{look_alike, oddness};
 use super::precedence::Descent;
 use super::signs::Sign;
 use super::subject::{SKILL_MD, Subject};
+use crate::checks::FileKind;
 use crate::index::{Likeness, name_of};
-use crate::model::{AddedLine, FindingRow, Severity, TamperedCopy};
+use crate::model::{AddedLine, Confidence, FindingRow, Severity, TamperedCopy};
+use crate::skill::is_skill_md;
 use crate::text::Redacted;
 
 const MOST_ADDED_LINES: usize = 8;
@@ -32,6 +34,11 @@ const LURES: [&str; 14] = [
     "security/personal-data-sent",
     "security/watches-user",
 ];
+
+/// A `high` finding that we are less sure of is a critical one in doubt.
+fn is_lure(finding: &FindingRow) -> bool {
+    LURES.contains(&&*finding.rule) || finding.confidence == Some(Confidence::Medium)
+}
 
 /// A skill, held against one that it copies.
 #[derive(Clone, Copy)]
@@ -78,16 +85,26 @@ impl<'a> Claim<'a> {
     /// Whether the finding leads to somebody whom the original does not know. `None` if that cannot be told.
     fn leads_elsewhere(self, finding: &FindingRow) -> Option<bool> {
         match Address::of(finding) {
-            Address::Unknown => None,
+            Address::Unknown => self.names_new_account(finding),
             Address::WellKnown => Some(false),
             Address::Host(host) => Some(!self.original_knows(host)),
-            Address::Path(host, path) => {
-                // One account has pages and files on two hosts, such as github.com and githubusercontent.com.
-                let (ending, account) =
-                    (host.rsplit('.').next()?, path.split('/').next()?.to_ascii_lowercase());
-                Some(!self.original_says(&format!("{ending}/{account}")))
-            }
+            Address::Path(host, path) => Some(!self.original_knows_account(host, path)),
         }
+    }
+
+    /// One account has pages and files on two hosts, such as github.com and githubusercontent.com.
+    fn original_knows_account(self, host: &str, path: &str) -> bool {
+        let ending = host.rsplit('.').next().unwrap_or_default();
+        let account =
+            path.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)).next().unwrap_or_default();
+        !account.is_empty() && self.original_says(&format!("{ending}/{}", account.to_ascii_lowercase()))
+    }
+
+    /// For a finding in SKILL.md whose excerpt lacks the address: whether any on its shared host is a stranger's.
+    fn names_new_account(self, finding: &FindingRow) -> Option<bool> {
+        let host = finding.host.as_ref().filter(|_| finding.file.as_deref() == Some(SKILL_MD))?;
+        let (text, start) = (self.copy.skill_md(), format!("{host}/"));
+        text.split(&start).skip(1).map(|path| !self.original_knows_account(host, path)).max()
     }
 
     fn counts(self, finding: &FindingRow) -> bool {
@@ -99,9 +116,7 @@ impl<'a> Claim<'a> {
         let may_count = match self.descent {
             _ if finding.severity == Severity::Critical => return self.is_verbatim || is_new_kind(),
             Descent::Later => true,
-            Descent::Unknown => {
-                LURES.contains(&&*finding.rule) && self.leads_elsewhere(finding) != Some(false)
-            }
+            Descent::Unknown => is_lure(finding) && self.leads_elsewhere(finding) != Some(false),
             Descent::Rightful => false,
         };
         may_count && is_new_kind() && !self.original.has_lost_file_of(finding)
@@ -117,8 +132,18 @@ impl<'a> Claim<'a> {
     fn hosts(self) -> impl Iterator<Item = &'a String> {
         let counts = move |host: &&'a String| {
             let mut places = self.copy.findings_about(host).peekable();
+            // A manual names many hosts, and is what a mirror drops first.
+            let is_in_dropped_page = |finding: &FindingRow| {
+                let page = finding
+                    .file
+                    .as_deref()
+                    .filter(|file| FileKind::of(file).is_markdown() && !is_skill_md(file));
+                self.descent == Descent::Unknown && page.is_some_and(|page| !self.original.has_path(page))
+            };
             let is_added = |finding: &FindingRow| {
-                !self.original.has_lost_file_of(finding) && self.leads_elsewhere(finding) != Some(false)
+                !is_in_dropped_page(finding)
+                    && !self.original.has_lost_file_of(finding)
+                    && self.leads_elsewhere(finding) != Some(false)
             };
             self.descent != Descent::Rightful
                 && !is_well_known(host)

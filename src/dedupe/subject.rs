@@ -30,7 +30,7 @@ impl<'a> Subject<'a> {
         }
     }
 
-    fn has_path(self, path: &str) -> bool {
+    pub fn has_path(self, path: &str) -> bool {
         match self.holder {
             Holder::Store(corpus, signs) => signs.has_path(corpus, self.row, path),
             Holder::Memory(_, files) => {
