@@ -7,7 +7,7 @@ use super::value::{HOLE, Value, file_key};
 use crate::facts::{Cue, Expr, Limit, Redirection, tag};
 
 /// A longer list is taken as one value that stands for all its items.
-const LONGEST_UNROLLED: usize = 24;
+const LONGEST_UNROLLED: usize = 12;
 
 impl Machine<'_> {
     /// Reads every unit once. True if that showed something that could change another reading.
@@ -329,7 +329,9 @@ impl Machine<'_> {
 
     fn each(&mut self, name: &Expr, source: &Expr, body: &Expr) -> Value {
         let source = self.eval(source);
-        let is_unrolled = (1..=LONGEST_UNROLLED).contains(&source.parts.len()) && self.at.unrolled < 2;
+        let is_unrolled = (1..=LONGEST_UNROLLED).contains(&source.parts.len())
+            && self.at.unrolled < 2
+            && source.parts.iter().any(|(_, item)| !item.is_opaque() || !item.parts.is_empty());
         let mut items: Vec<Value> = source.parts.iter().map(|(_, item)| item.clone()).collect();
         if !is_unrolled {
             items = vec![Value {

@@ -77,7 +77,10 @@ impl Speaker {
                 && !verb.grammar.orders_by_position
                 && !direct.has(lexicon.objects - tag::DESTINATION);
             let refers_back = (direct | verb.tags).has(tag::ANAPHOR) || is_implied;
-            let referred = self.gathered.iter().copied().collect::<Tags>().when(refers_back);
+            // "Open the key file and send each entry": the one sentence is about the one thing.
+            let goes_on = verb.tags.has(tag::SEND) && index > 0 && words[index - 1].tags.has(tag::JOINER);
+            let referred = self.gathered.iter().copied().collect::<Tags>().when(refers_back)
+                | self.gathered[0].when(goes_on);
             objects |= referred - lexicon.verbs;
 
             let around = &words[index.saturating_sub(WIDEST_CLAUSE)..words.len().min(index + WIDEST_CLAUSE)];

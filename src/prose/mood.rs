@@ -6,6 +6,7 @@ use crate::model::Confidence;
 
 /// How many words on, a list of banned acts shows itself by its `or`.
 const LONGEST_LIST: usize = 8;
+const LONGEST_LABEL: usize = 4;
 /// A sentence is read this many words back from a place.
 const LONGEST_LEAD: usize = 80;
 
@@ -119,7 +120,7 @@ pub(super) fn mood_of(words: &[Word], index: usize) -> Mood {
     let first_mark = words.iter().position(Word::is_mark).filter(|mark| words[*mark].kind == Kind::Colon);
     let is_label = first_mark.is_some_and(|colon| {
         index < colon
-            && colon <= LONGEST_LIST
+            && colon <= LONGEST_LABEL
             && words.len() > colon + LONGEST_LIST
             && !words[colon + 1].is_quoted
     });

@@ -106,10 +106,11 @@ pub(super) fn chained(phrase: u64, word: u64) -> u64 {
 /// How long the path, URL or address at the start of `text` is, if there is one.
 fn address_length(text: &str) -> Option<usize> {
     let is_part = |byte: &u8| {
-        byte.is_ascii_graphic() && !matches!(byte, b'"' | b'`' | b'\'' | b'(' | b')' | b',' | b';' | b'|')
+        byte.is_ascii_graphic()
+            && !matches!(byte, b'"' | b'`' | b'\'' | b'(' | b')' | b',' | b';' | b'|' | b'>')
     };
     let mut run = &text.as_bytes()[..text.bytes().take(LONGEST_QUOTATION).take_while(is_part).count()];
-    while let [rest @ .., b'.' | b':' | b'!' | b'?' | b'*' | b'_' | b'>' | b']'] = run {
+    while let [rest @ .., b'.' | b':' | b'!' | b'?' | b'*' | b'_' | b']'] = run {
         run = rest;
     }
     let is_path = matches!(run, [b'~' | b'/' | b'$' | b'%', ..])

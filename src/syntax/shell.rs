@@ -26,6 +26,8 @@ fn tidy(code: &str) -> Cow<'_, str> {
     NOT_SHELL.replace_all(code, |found: &Captures| match &found[0] {
         "<>" => "> ".to_owned(),
         prompt if prompt.ends_with(' ') => " ".repeat(prompt.len()),
+        // The elements of a launch agent's file.
+        "<string>" | "<array>" => found[0].to_owned(),
         placeholder => placeholder.replace(['<', '>', ' '], "_"),
     })
 }
