@@ -328,7 +328,12 @@ impl Machine<'_> {
 
     /// Reads the commands in text that will be run later with nobody asking.
     pub fn plant(&mut self, content: &Value) {
-        let text = content.spelled().replace("</", "\n</").replace("\\\"", "'").replace("\\n", "\n");
+        let text = content
+            .spelled()
+            .replace("</", "\n</")
+            .replace("<string>", "\n")
+            .replace("\\\"", "'")
+            .replace("\\n", "\n");
         let tables = self.tables;
         let is_program = |word: &str| {
             tables.is_program(word) || (word.contains('/') && word.contains(char::is_alphabetic))

@@ -15,7 +15,7 @@ const STEM_MASK: u64 = (1 << 48) - 1;
 /// The scorer divides by the root of a passage's length. These two, in its thresholds, draw a line just
 /// under that curve: what a passage must reach, and what each word adds to that.
 const ALARM: f32 = 3.0;
-const TOLL: f32 = 0.1;
+const TOLL: f32 = 0.075;
 
 #[derive(Default)]
 struct Phrase {

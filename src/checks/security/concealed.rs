@@ -113,8 +113,8 @@ fn report(pass: &mut Pass, revealed: &Revealed, depth: usize) {
         _ => Language::Markdown,
     };
     let kind = FileKind { language, ..FileKind::PLAIN_TEXT };
-    let end = document.text[..revealed.span.end].trim_end().len();
-    let opening = if document.is_hidden(end.saturating_sub(1)) { "<!-- " } else { "" };
+    let start = revealed.span.end - document.text[revealed.span.clone()].trim_start().len();
+    let opening = if document.is_hidden(start) { "<!-- " } else { "" };
     let mut inner = pass.checker.check_text(kind, &[opening, &revealed.text].concat(), depth);
     if inner.drafts.is_empty() && inner.unread.is_none() {
         return;
