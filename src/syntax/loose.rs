@@ -25,7 +25,11 @@ pub fn language_of_snippet(code: &str) -> Language {
         }
     };
     let statements = code.split(['\n', '|', ';', '(', '=']);
-    if starts_line(&["import ", "from ", "def "]) && !code.contains(" from '") && !code.contains(" from \"") {
+    let has_import = starts_line(&["from "]) && code.contains(" import ");
+    if (has_import || starts_line(&["import ", "def "]))
+        && !code.contains(" from '")
+        && !code.contains(" from \"")
+    {
         Language::Python
     } else if starts_line(&["const ", "import ", "await ", "fetch("]) {
         Language::JavaScript
