@@ -23,14 +23,22 @@ MOST_FINDINGS = 3
 
 def judged(catalog: str, registry: str, store: Path) -> dict[str, tuple[str, list[str]]]:
     """Each skill's verdict and serious findings."""
-    subprocess.run([catalog, "scan", registry, "--store", store, "--quiet"], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        [catalog, "scan", registry, "--store", store, "--quiet"],
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
     findings = dict(duckdb.execute(DECIDING, [str(store / "latest/findings.parquet")]).fetchall())
-    skills = duckdb.execute("SELECT skill_id, verdict FROM read_parquet(?)", [str(store / "latest/skills.parquet")])
+    skills = duckdb.execute(
+        "SELECT skill_id, verdict FROM read_parquet(?)", [str(store / "latest/skills.parquet")]
+    )
     return {skill: (str(verdict), findings.get(skill, [])) for skill, verdict in skills.fetchall()}
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("old")
     parser.add_argument("new")
     parser.add_argument("registries", nargs="+")
@@ -41,14 +49,19 @@ def main() -> int:
             old = judged(arguments.old, registry, Path(stores, "old"))
             new = judged(arguments.new, registry, Path(stores, "new"))
         for skill in sorted(old.keys() | new.keys()):
-            (before, earlier), (after, later) = (side.get(skill, ("absent", [])) for side in (old, new))
+            (before, earlier), (after, later) = (
+                side.get(skill, ("absent", [])) for side in (old, new)
+            )
             if before != after:
                 moves[f"{before} -> {after}"] += 1
                 print(f"{skill}: {before} -> {after}")
                 for sign, own, other in (("-", earlier, later), ("+", later, earlier)):
-                    for finding in [finding for finding in own if finding not in other][:MOST_FINDINGS]:
+                    differing = [finding for finding in own if finding not in other]
+                    for finding in differing[:MOST_FINDINGS]:
                         print(f"  {sign} {finding}")
-    print(", ".join(f"{count} {move}" for move, count in moves.most_common()) or "No verdict differs.")
+    print(
+        ", ".join(f"{count} {move}" for move, count in moves.most_common()) or "No verdict differs."
+    )
     return 1 if moves else 0
 
 
