@@ -62,7 +62,7 @@ def clusters(registry: Path, folder: Path, condition: str) -> list[Any]:
         kept.rename(store / "cache")
     catalog(store, "dedupe", str(registry), str(folder), "--no-semantic")
     table = f"'{store}/dedupe/clusters.parquet'"
-    return duckdb.sql(f"SELECT skill_id, cluster_id FROM {table} WHERE {condition}").fetchall()
+    return duckdb.execute(f"SELECT skill_id, cluster_id FROM {table} WHERE {condition}").fetchall()
 
 
 def report(title: str, outcomes: Iterable[tuple[str, bool]]) -> None:
