@@ -79,7 +79,11 @@ impl Ledger {
         let is_decided = standing.last.is_some()
             && !has_news
             && alarm.evidence.iter().all(|key| standing.by_key.contains_key(&**key));
-        let closing = standing.block(&alarm.evidence).or(standing.last).filter(|_| is_decided);
+        let deciding = alarm.evidence.iter().filter_map(|key| standing.by_key.get(&**key).copied());
+        let closing = standing
+            .block(&alarm.evidence)
+            .or(deciding.max_by_key(|row| row.decided_at))
+            .filter(|_| is_decided);
         alarm.status = match closing.map(|row| row.decision) {
             None => AlarmStatus::Open,
             Some(DecisionKind::Block) => AlarmStatus::Blocked,
