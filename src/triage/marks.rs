@@ -92,7 +92,7 @@ impl Marks {
         let found = match kind {
             AlarmKind::Tampered => self.tampered.as_ref()?.get(&subject.skill.skill_id).map(|row| {
                 let original = row.original.as_deref().unwrap_or("another skill");
-                item(kind.to_string(), format!("copies {original}: {}", row.reasons.join("; ")), Vec::new())
+                item(kind.to_string(), format!("copies {original}"), row.reasons.clone())
             }),
             AlarmKind::Signature => {
                 subject.skill.signature.filter(|status| status.is_broken()).map(|status| {

@@ -31,8 +31,9 @@ use standing::Standing;
 use verdicts::{SourceLine, Trend};
 
 const SCRIPT: &str = include_str!("../../../data/templates/registry.js");
-const UNFOLDED_ALARMS: usize = 25;
-const UNFOLDED_LOOK_ALARMS: usize = 5;
+/// Between these, it is the urgent ones that are not folded.
+const FEWEST_UNFOLDED: usize = 4;
+const MOST_UNFOLDED: usize = 25;
 const MOST_ALARMS: usize = 300;
 const ALARM_LINES: usize = 4;
 const MOST_RUG_PULLS: usize = 100;
@@ -114,7 +115,7 @@ pub fn page(store: &Store, run: &Run, analysis: &Analysis) -> Result<String> {
     let standing = analysis.standing();
     let open: Vec<&AlarmRow> = analysis.alarms.iter().filter(|alarm| alarm.is_open()).collect();
     let urgent = open.iter().filter(|alarm| alarm.urgency == Urgency::Act).count();
-    let unfolded = (urgent + UNFOLDED_LOOK_ALARMS).min(UNFOLDED_ALARMS).min(open.len());
+    let unfolded = urgent.clamp(FEWEST_UNFOLDED, MOST_UNFOLDED).min(open.len());
     let source_rows = run.read::<SourceRow>()?;
     let page = Page {
         run_id: &run.id,

@@ -37,7 +37,10 @@ def main():
             bypass_csp=plan.get("ignore_policy", False),
         )
         page.set_default_timeout(60_000)
-        page.on("request", lambda sent: sent.url.startswith(url) or problems.append(f"request: {sent.url}"))
+        page.on(
+            "request",
+            lambda sent: sent.url.startswith(url) or problems.append(f"request: {sent.url}"),
+        )
         page.on("dialog", lambda box: (problems.append(f"dialog: {box.message}"), box.dismiss()))
         page.on("pageerror", lambda error: problems.append(f"exception: {error}"))
         page.on("console", lambda line: line.type != "error" or problems.append(line.text))

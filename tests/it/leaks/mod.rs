@@ -58,6 +58,8 @@ fn published(w: &Workspace, skill: &str, old: &str) -> Vec<(String, String)> {
     let selects = tables.map(|table| format!("SELECT to_json(t) FROM {table} t"));
     outputs.push(("Parquet".into(), w.query(&selects.join(" UNION ALL ")).to_string()));
 
+    // So that it is served, whatever its verdict.
+    w.json(&["triage", "accept", &new, "--by", "test", "--reason", "planted"]);
     let mut client = python();
     client.arg(project_file("tests/it/curation/mcp_client.py"));
     client.arg(json!([["view", { "name": new }], ["search", { "query": skill }]]).to_string());
