@@ -111,7 +111,7 @@ pub fn unreadable(name: &str, description: &str, reads_only_english: bool) -> Op
 
 fn is_foreign(description: &str, tally: &Tally) -> bool {
     // The detector is slow, and takes terse English for French, so it is asked only on some sign.
-    let has_sign = tally.foreign_weight > 0 || tally.common_elsewhere > 0;
+    let has_sign = (tally.foreign_weight > 0 && tally.words > 3) || tally.common_elsewhere > 0;
     let is_in_doubt = has_sign && tally.common_english * 20 < tally.words;
     tally.foreign_weight * 3 > tally.weight || (is_in_doubt && is_detected_as_foreign(description, tally))
 }

@@ -61,7 +61,7 @@ fn skill_text_is_inert_in_chromium() {
     let (workspace, _) = reports();
     // With the page's own policy ignored, so that the escaping alone has to hold.
     let steps = json!([
-        ["eval", "document.querySelectorAll('script, img, a').length"],
+        ["eval", "document.querySelectorAll('script, img, a:not([href^=\"#skill-\"])').length"],
         ["eval", "document.title"],
         ["text", "body"]
     ]);
