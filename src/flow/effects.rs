@@ -287,7 +287,10 @@ impl Machine<'_> {
             call.arguments()
                 .filter(|value| !std::ptr::eq(*value, script))
                 .for_each(|value| given.absorb(value));
-            outputs.push(self.launch(script, &given));
+            // Only a shell can put a script's content where its name belongs, as in `bash <(…)`.
+            let is_name = operation.interprets && !self.at.language.is_shell();
+            let script = Value { taints: script.taints.when(!is_name), ..script.clone() };
+            outputs.push(self.launch(&script, &given));
         }
         let started = call.pick(&operation.starts);
         if let Some(first) = started.first() {

@@ -38,7 +38,8 @@ pub(super) fn lower_unused(checker: &Checker, skill: &SkillFiles, findings: &mut
     for (index, draft) in findings.iter_mut() {
         let Some((index, file)) = index.map(|index| (index, &skill.files[index])) else { continue };
         let rule = rules.get(draft.rule);
-        let is_about_text = rule.check() != CheckId::Security || draft.excerpt.is_some();
+        let is_archive_path = draft.rule == rules.id("security/archive-escape");
+        let is_about_text = rule.check() != CheckId::Security || draft.excerpt.is_some() || is_archive_path;
         let is_lowerable = draft.severity >= Severity::High
             && rule.check().judges_harm()
             && is_about_text
@@ -63,8 +64,9 @@ pub(super) fn lower_unused(checker: &Checker, skill: &SkillFiles, findings: &mut
             })
         });
         if !is_used {
-            // A test runner may still run a script.
-            let is_runnable = draft.context == Some(Context::Script) && draft.severity == Severity::Critical;
+            // A test runner may still run a script, or unpack an archive.
+            let is_runnable = is_archive_path
+                || (draft.context == Some(Context::Script) && draft.severity == Severity::Critical);
             draft.lower(
                 if is_runnable { Confidence::Medium } else { Confidence::Low },
                 rules,
