@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::tour::{EVAL_RUN, EVOLVE, KEPT, LESSON, Tour, endpoint};
 use super::{HOW_TO_RECORD, is_recording};
 use crate::history::PIPES;
+use crate::review::judge;
 use crate::support::{Workspace, project_file};
 use crate::trials::scripted::chats;
 
@@ -56,7 +57,11 @@ pub fn releases() -> Vec<Tour> {
 fn this_version_has_committed_its_files() {
     let folder = project_file(RELEASED).join(env!("CARGO_PKG_VERSION"));
     if !folder.exists() && is_recording() {
-        let tour = Tour::whole();
+        let mut tour = Tour::whole();
+        tour.step(0, "triage accept team/deploy --by ana --reason ours");
+        tour.step(0, "triage reopen team/deploy --by ana --reason unsure");
+        let judge = judge();
+        tour.step(0, &format!("review --endpoint {} --model judge", judge.url("/v1")));
         KEPT.iter().for_each(|name| copy(&tour.w.path(name), &folder.join(name)));
         link_latest(&folder.join("store"));
     }
@@ -98,10 +103,17 @@ fn assert_holds(given: &[Value], stored: &[Value]) {
     for row in stored {
         let fields = || row.as_object().unwrap().iter();
         let is_it = |other: &Value| {
-            fields().all(|(name, value)| other.get(name).map_or(name == "run_id", |other| other == value))
+            fields()
+                .all(|(name, value)| other.get(name).map_or(name == "run_id", |other| is_same(other, value)))
         };
         assert!(given.iter().any(is_it), "{row}\nis not among\n{}", json!(given));
     }
+}
+
+/// DuckDB spells a time in its own way.
+fn is_same(first: &Value, second: &Value) -> bool {
+    let time = |value: &Value| value.as_str()?.parse::<jiff::Timestamp>().ok();
+    first == second || time(first).is_some_and(|first| Some(first) == time(second))
 }
 
 fn list(value: &Value) -> &[Value] {
@@ -112,7 +124,11 @@ fn list(value: &Value) -> &[Value] {
 fn the_commands_read_every_row_of_a_released_store() {
     for mut tour in releases() {
         let views = Views::of(&tour);
-        assert_eq!(views.0.iter().find(|(_, rows)| rows.is_empty()), None, "an empty table proves nothing");
+        // The tour has nothing for these, and a scan makes them again.
+        let is_unused =
+            |view: &str| ["package", "dependencies", "campaigns"].iter().any(|name| view.starts_with(name));
+        let empty = views.0.iter().find(|(view, rows)| rows.is_empty() && !is_unused(view));
+        assert_eq!(empty, None, "an empty table proves nothing");
         for skill in &views.0["skills"] {
             let id = &skill["skill_id"];
             let shown = tour.step(0, &format!("show {}", id.as_str().unwrap()));
@@ -167,7 +183,8 @@ fn a_night_is_added_to_a_released_store_and_no_row_is_lost() {
         assert_eq!(changes, ["team/newcomer"]);
 
         let after = Views::of(&tour);
-        let lasting = ["runs", "changes", "scores", "lift", "clusters", "duplicates", "dedupe"];
+        let lasting =
+            ["runs", "changes", "scores", "lift", "clusters", "duplicates", "dedupe", "decisions", "reviews"];
         for (view, rows) in &before.0 {
             if view.ends_with("_history") || lasting.contains(&view.as_str()) {
                 assert_holds(&after.0[view], rows);
